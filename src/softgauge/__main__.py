@@ -1,0 +1,3 @@
+from softgauge.cli import main
+
+main()

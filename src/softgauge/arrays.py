@@ -1,0 +1,7 @@
+"""The array type that the whole package speaks."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]

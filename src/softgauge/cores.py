@@ -1,0 +1,64 @@
+"""Using every core: jobs run side by side, each with one BLAS thread."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+WORKER = "softgauge-worker"
+
+
+@cache
+def _blas_pools(with_scipy: bool) -> Any:
+    """Finding the pools takes milliseconds, so look again only once SciPy has brought its own."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _workers(process: int) -> ThreadPoolExecutor:
+    """One pool for each process, because threads do not survive a fork."""
+    return ThreadPoolExecutor(CORES, thread_name_prefix=WORKER)
+
+
+def _in_worker() -> bool:
+    return threading.current_thread().name.startswith(WORKER)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """NumPy's and SciPy's thread pools fight each other, and make small solves ten times slower."""
+    if _in_worker():
+        yield
+    else:
+        with _blas_pools("scipy.linalg" in sys.modules).limit(limits=1):
+            yield
+
+
+def side_by_side(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+    """Do the jobs on threads, and keep their order. Jobs within a job run in turn."""
+    jobs = list(jobs)
+    if len(jobs) < 2 or _in_worker():
+        return [work(job) for job in jobs]
+    with one_blas_thread():
+        return list(_workers(os.getpid()).map(work, jobs))
+
+
+def over_blocks(work: Callable[[slice], Result], rows: int, block: int, least: int = 4) -> list[Result]:
+    """Do `work` on each block of rows. The blocks, and so the sums, do not depend on the cores.
+
+    A thread is worth waking only for `least` blocks or more.
+    """
+    blocks = [slice(start, min(start + block, rows)) for start in range(0, rows, block)]
+    share = max(-(-len(blocks) // CORES), least)
+    shares = [blocks[start : start + share] for start in range(0, len(blocks), share)]
+    return [result for done in side_by_side(lambda some: list(map(work, some)), shares) for result in done]

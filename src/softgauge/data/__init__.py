@@ -1,0 +1,1 @@
+"""Read exports, align labs with the process, and describe what was read."""

@@ -1,0 +1,237 @@
+"""Delimited text, read a piece at a time so that memory holds the numbers and not the text."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import IO
+
+import polars as pl
+
+from softgauge.data.cells import decimal_mark, kind_of
+from softgauge.data.layout import HEAD_ROWS, Layout, find_layout
+from softgauge.data.options import MOST_BYTES, MOST_LINE_BYTES, ReadOptions
+from softgauge.data.sheet import Sheet, check_size
+from softgauge.errors import InputError
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+ENCODINGS = [
+    "utf_8",
+    "utf_16",
+    "utf_16_le",
+    "utf_16_be",
+    "utf_32",
+    "cp1252",
+    "cp1251",
+    "gb18030",
+    "cp1250",
+    "cp932",
+]
+SAMPLE_BYTES = 2**16
+PIECE = 2**24
+
+
+def read_delimited(
+    source: str, stream: IO[bytes], options: ReadOptions, most_bytes: int = MOST_BYTES
+) -> Sheet:
+    encoding = options.encoding or _encoding(source, stream.read(SAMPLE_BYTES))
+    stream.seek(0)
+    try:
+        pieces = _pieces(source, io.TextIOWrapper(stream, encoding), most_bytes)
+        first = next(pieces, "").removeprefix("\ufeff")
+        separator = _separator(first)
+        lines = io.StringIO(first)
+        head = [_trimmed(row) for row in islice(_rows(lines, separator), HEAD_ROWS)]
+        check_size(source, 1, max(map(len, head), default=0))
+        layout = find_layout(source, head, by_spaces=separator == " ")
+        decimal = options.decimal or _decimal(head[layout.start :], separator)
+        lines.seek(0)
+        for _ in islice(_rows(lines, separator), layout.start):
+            pass
+        sheet = Sheet(source, {}, layout.start + 1, decimal, True, layout.units)
+        sheet.understood += [f"{encoding} text, separated by {SEPARATORS[separator]}", layout.description]
+        _fill(sheet, chain([lines.read()], pieces), separator, layout)
+    except LookupError as error:
+        raise InputError(f'There is no encoding "{encoding}". Try utf-8, utf-16, gbk or cp1252.') from error
+    except UnicodeError as error:
+        raise InputError(
+            f"{source} is not {encoding} text throughout. Name its encoding with --encoding."
+        ) from error
+    except csv.Error as error:
+        raise InputError(
+            f"{source} is damaged: {error}. Look for a quotation mark that is never closed."
+        ) from error
+    return sheet
+
+
+def _encoding(source: str, sample: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # A full sample is cut after a space or a separator, which is between characters in any encoding.
+    ends = (
+        end for end in range(len(sample), 0, -4) if len(sample) < SAMPLE_BYTES or sample[end - 1] < ord("0")
+    )
+    best = from_bytes(sample[: next(ends, 0)], cp_isolation=ENCODINGS, threshold=0.6).best()
+    if best is None:
+        raise InputError(
+            f"{source} is not a table in a known format or encoding. If it is text, pass --encoding."
+        )
+    return best.encoding
+
+
+def _pieces(source: str, text: IO[str], most_bytes: int) -> Iterator[str]:
+    """Each piece ends with a whole row."""
+    total = 0
+    while piece := text.read(PIECE):
+        piece += text.readline(MOST_LINE_BYTES)
+        for _ in range(100 if '"' in piece and piece.count('"') % 2 else 0):
+            piece += (line := text.readline(MOST_LINE_BYTES))
+            if line.count('"') % 2:
+                break
+        if any(
+            "\n" not in piece[at : at + MOST_LINE_BYTES]
+            for at in range(0, len(piece) - MOST_LINE_BYTES, MOST_LINE_BYTES)
+        ):
+            raise InputError(
+                f"{source} has a line of over {MOST_LINE_BYTES:,} characters, which is the limit."
+            )
+        if (total := total + len(piece)) > most_bytes:
+            raise InputError(
+                f"{source} unpacks to over {most_bytes / 1e6:,.0f} MB, which is the limit for a file of "
+                "its size."
+            )
+        yield piece
+
+
+def _rows(lines: IO[str] | list[str], separator: str) -> Iterator[list[str]]:
+    if separator == " ":
+        return csv.reader(
+            (line.replace("\t", " ").strip() for line in lines), delimiter=" ", skipinitialspace=True
+        )
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _trimmed(row: list[str]) -> list[str]:
+    return [cell.strip() for cell in row]
+
+
+def _separator(text: str) -> str:
+    """The one that turns most of the text into numbers and times."""
+    lines = [line for line in text[: 4 * MOST_LINE_BYTES].split("\n", HEAD_ROWS)[:HEAD_ROWS] if line.strip()]
+    lines = lines[len(lines) // 2 :][: max(3, 4000 // (len(lines[-1]) + 1))] if lines else []
+
+    def merit(separator: str) -> tuple[bool, int]:
+        rows = [_trimmed(row[:300]) for line in lines for row in _rows([line[:30_000]], separator)]
+        widths = [len(row) for row in rows]
+        splits = 2 * sum(width > 1 for width in widths) > len(rows) and (
+            separator != " " or 2 * widths.count(widths[0]) > len(rows)
+        )
+        cells = [cell for row in rows for cell in row]
+        return splits, sum(len(cell) + 1 for cell in cells if kind_of(cell) in ("number", "time"))
+
+    merits = {separator: merit(separator) for separator in SEPARATORS}
+    marks = [separator for separator in SEPARATORS if separator != " "]
+    best = max(marks, key=merits.__getitem__)
+    # Spaces also stand inside names and times, so they must do better than any other mark.
+    if merits[" "][0] and merits[" "][1] > merits[best][1] * (1.5 if merits[best][0] else 1):
+        return " "
+    return best if merits[best][0] else ","
+
+
+def _decimal(rows: list[list[str]], separator: str) -> str | None:
+    cells = islice((cell for row in rows for cell in row), 20_000)
+    marks = Counter(decimal_mark(cell) for cell in cells if kind_of(cell) == "number")
+    del marks[None]
+    return next(iter(marks)) if len(marks) == 1 else None if marks or separator == ";" else "."
+
+
+def _fill(sheet: Sheet, pieces: Iterator[str], separator: str, layout: Layout) -> None:
+    """Parse numbers directly while that works. A column that holds anything else is kept as text."""
+    typed = {
+        name
+        for name, kind in zip(layout.names, layout.kinds, strict=True)
+        if kind == "number" and sheet.decimal
+    }
+    parts: dict[str, list[pl.Series]] = {name: [] for name in layout.names}
+    rows = 0
+    for piece in filter(None, pieces):
+        if not piece.endswith("\n") and _cut_short(piece, separator):
+            sheet.doubts.append("The last line stops short, as if the export was cut off. It was left out.")
+            piece = piece[: piece.rindex("\n") + 1]
+        frame = _parsed(sheet, piece, separator, layout.names, typed, rows)
+        rows += frame.height
+        check_size(sheet.source, rows, frame.width)
+        for column in frame:
+            parts[column.name].append(column)
+    for name, columns in parts.items():
+        if len({column.dtype for column in columns}) > 1:
+            columns = [_as_text(column, sheet.decimal) for column in columns]
+        sheet.columns[name] = pl.concat(columns, rechunk=False)
+    parts.clear()
+
+
+def _as_text(column: pl.Series, decimal: str | None) -> pl.Series:
+    text = column.cast(pl.String)
+    return text.str.replace(".", ",", literal=True) if column.dtype.is_float() and decimal == "," else text
+
+
+def _cut_short(piece: str, separator: str) -> bool:
+    *before, last = (
+        map(len, _rows(piece[-MOST_LINE_BYTES:].rsplit("\n", 4)[1:], separator)) if "\n" in piece else [0]
+    )
+    return len(set(before)) == 1 and len(before) > 2 and 1 < last < before[0]
+
+
+def _parsed(
+    sheet: Sheet, piece: str, separator: str, names: list[str], typed: set[str], before: int
+) -> pl.DataFrame:
+    if separator == " " and '"' not in piece:
+        piece = (
+            pl.Series([piece])
+            .str.replace_all(r"(?m)^[ \t]+|[ \t]+$", "")
+            .str.replace_all(r"[ \t]+", " ")
+            .item()
+        )
+    # Polars takes any quotation mark for the start of a quoted cell, even that of a 6" pipe.
+    regular = '"' not in piece or (
+        separator != " " and not re.search(rf'[^\n"{separator}]"[^\n"{separator}]', piece[:SAMPLE_BYTES])
+    )
+    for floats in (typed, set()) if regular else ():
+        try:
+            frame = pl.read_csv(
+                piece.encode(),
+                has_header=False,
+                separator=separator,
+                schema={name: pl.Float64 if name in floats else pl.String for name in names},
+                decimal_comma=sheet.decimal == "," and separator != ",",
+            )
+        except pl.exceptions.PolarsError:
+            continue
+        return (
+            frame
+            if floats or sheet.decimal != "."
+            else frame.select(_numbers_if_all(column, typed) for column in frame)
+        )
+    rows = list(_rows(io.StringIO(piece), separator))
+    for number, row in enumerate(rows):
+        if sum(map(bool, row)) > 1 and any(_trimmed(row[len(names) :])):
+            raise InputError(
+                f"{sheet.place(before + number)} has {len(row)} cells, but there are {len(names)} columns. "
+                f"Do {SEPARATORS[separator]} also stand inside its numbers or text? "
+                "Save it with another separator."
+            )
+        if len(row) < len(names) and any(cell.count("\n") > 1 and separator in cell for cell in row):
+            raise csv.Error(f"a cell in row {sheet.first_row + before + number} runs on over several rows")
+    cells = {
+        name: [row[at] or None if at < len(row) else None for row in rows] for at, name in enumerate(names)
+    }
+    return pl.DataFrame(cells, dict.fromkeys(names, pl.String))
+
+
+def _numbers_if_all(column: pl.Series, typed: set[str]) -> pl.Series:
+    if column.name not in typed:
+        return column
+    numbers = column.cast(pl.Float64, strict=False)
+    return numbers if numbers.null_count() == column.null_count() else column

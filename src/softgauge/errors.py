@@ -1,0 +1,22 @@
+"""Mistakes in what the user gave us."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """Says where, what, and what to do. The command line prints it and exits with 2."""
+
+
+def suggestion(wanted: str, known: Iterable[str]) -> str:
+    """The nearest of the known names, or the first few of them."""
+    names = {name.casefold(): name for name in known}
+    if nearest := get_close_matches(wanted.casefold(), names, n=1):
+        return f'Did you mean "{names[nearest[0]]}"?'
+    shown = ", ".join(list(names.values())[:12]) + (", ..." if len(names) > 12 else "")
+    return f"There are: {shown}." if names else ""
+
+
+def check_choice(what: str, value: str, choices: Iterable[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{what} cannot be {value!r}. Choose from: {', '.join(choices)}.")

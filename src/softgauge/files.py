@@ -1,0 +1,57 @@
+"""Reading and writing files so that a failure is explained and loses nothing."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from softgauge.errors import InputError, suggestion
+
+PathLike = str | os.PathLike[str]
+
+
+def existing(name: PathLike, most_bytes: int) -> Path:
+    path = Path(name)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file in it.")
+    if not path.is_file():
+        beside = [other.name for other in path.parent.glob("*") if other.is_file()]
+        raise InputError(f"{path}: no such file. {suggestion(path.name, beside)}".strip())
+    if (size := path.stat().st_size) > most_bytes:
+        raise InputError(f"{path} has {size / 1e6:,.0f} MB, and the limit is {most_bytes / 1e6:,.0f} MB.")
+    return path
+
+
+def check_outputs(outputs: Iterable[Path], inputs: Iterable[PathLike]) -> None:
+    """Refuse, before any work is done, an output that would land on an input or a folder."""
+    sources = [Path(name) for name in inputs if Path(name).exists()]
+    for output in outputs:
+        if output.is_dir():
+            raise InputError(f"{output} is a folder. Give -o the name of a file.")
+        if output.exists() and any(output.samefile(source) for source in sources):
+            raise InputError(
+                f"{output} is one of the inputs, and would be overwritten. Give -o another name."
+            )
+
+
+@contextmanager
+def whole(name: PathLike) -> Iterator[Path]:
+    """Yield a path to write to. It takes the place of `name` only if nothing fails."""
+    path = Path(name)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from error
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+def write_text(name: PathLike, text: str) -> None:
+    with whole(name) as draft:
+        draft.write_text(text, encoding="utf-8", newline="\n")
