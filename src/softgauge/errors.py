@@ -1,7 +1,7 @@
 """Mistakes in what the user gave us."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -10,6 +10,8 @@ class InputError(ValueError):
 
 def suggestion(wanted: str, known: Iterable[str]) -> str:
     """The nearest of the known names, or the first few of them."""
+    from difflib import get_close_matches
+
     names = {name.casefold(): name for name in known}
     if nearest := get_close_matches(wanted.casefold(), names, n=1):
         return f'Did you mean "{names[nearest[0]]}"?'
@@ -20,3 +22,15 @@ def suggestion(wanted: str, known: Iterable[str]) -> str:
 def check_choice(what: str, value: str, choices: Iterable[str]) -> None:
     if value not in choices:
         raise InputError(f"{what} cannot be {value!r}. Choose from: {', '.join(choices)}.")
+
+
+@contextmanager
+def extra(name: str) -> Iterator[None]:
+    """Wrap the imports that need an extra, so that a missing one is explained."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"This needs the package {error.name}, from the {name} extra. "
+            f'In softgauge\'s folder, run: pip install ".[{name}]"   (softgauge[{name}])'
+        ) from error

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from softgauge.arrays import Array
-from softgauge.data.table import NO_TIME, SECOND, Table
+from softgauge.data.table import NO_TIME, SECOND, Table, plain
 from softgauge.data.zones import in_zone
 from softgauge.durations import spoken
 from softgauge.errors import InputError
@@ -37,34 +38,37 @@ class Labs:
         """Each sample once, with the value and the time of its last report."""
         return self[np.diff(self.sampled, append=self.sampled[-1:] + 1) != 0]
 
-    def last_known(self, instants: Array, sampled_before: Array) -> Array:
-        """At each instant, the newest result that was reported by then. NaN before the first."""
+    def newest_known(self, instants: Array) -> Array:
+        """At each instant, the place of the newest sample that was reported by then; -1 before the first."""
         order = np.argsort(self.reported, kind="stable")
-        newest = np.concatenate([[-1], np.maximum.accumulate(order)])[
-            np.searchsorted(self.reported[order], instants, "right")
-        ]
-        newest = np.minimum(newest, np.searchsorted(self.sampled, sampled_before) - 1)
-        return np.where(newest >= 0, self.values[newest], np.nan)
+        newest = np.append(-1, np.maximum.accumulate(order))
+        return newest[np.searchsorted(self.reported[order], instants, "right")]
 
 
-def labs_of(table: Table, target: str, process: Table, delay: float | None) -> Labs:
-    """`delay` stands in for a report time that is missing."""
+def values_of(table: Table, target: str, classes: Sequence[str] = ()) -> Array:
+    """A class becomes its place among `classes`, or one past them. NaN where there is no result."""
     name = table.name(target)
-    values = table.numbers.get(name)
-    if values is None:
+    if classes:
+        known = {plain(word): place for place, word in enumerate(classes)} | {"": np.nan}
+        words, places = np.unique(table.text(name), return_inverse=True)
+        return np.array([known.get(plain(word), len(classes)) for word in words], float)[places]
+    if name not in table.numbers:
         raise InputError(
             f'{table.source}: "{name}" holds words, such as "{max(table.words[name])}", where numbers are '
             "needed."
         )
+    return np.where(np.isfinite(table.numbers[name]), table.numbers[name], np.nan)
+
+
+def labs_of(
+    table: Table, target: str, process: Table, delay: float | None, classes: Sequence[str] = ()
+) -> Labs:
+    """`delay` stands in for a report time that is missing."""
+    name, values = table.name(target), values_of(table, target, classes)
     sampled = _on_clock_of(process, table, table.time)
     reported = np.full(table.rows, NO_TIME) if table.reported is None else table.reported
-    known, notes = (
-        np.isfinite(values),
-        [
-            f'{count} results of "{name}" are not used: {reason}.'
-            for reason, count in table.rejected.get(name, {}).items()
-        ],
-    )
+    known, rejected = np.isfinite(values), table.rejected.get(name, {})
+    notes = [f'{count} results of "{name}" are not used: {reason}.' for reason, count in rejected.items()]
     sampled, reported, values = sampled[known], reported[known], values[known]
     given = reported != NO_TIME
     reported[given] = _on_clock_of(process, table, reported[given])
@@ -78,7 +82,7 @@ def labs_of(table: Table, target: str, process: Table, delay: float | None) -> L
         notes.append(f"{(~given).sum()} results have no report time, and are taken as known {when}.{advice}")
     labs = Labs(sampled, reported, values)[np.lexsort((reported, sampled))]
     repeated = np.diff(labs.values, prepend=np.nan) == 0
-    if table is process and _is_filled_down(labs, repeated, process):
+    if table is process and not classes and _is_filled_down(labs, repeated, process):
         notes.append(
             f'"{name}" seems to be filled downward, which would leak each result into later rows. '
             "Only its changes are used."

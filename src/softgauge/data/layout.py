@@ -60,7 +60,7 @@ def _column_kinds(body: list[Row]) -> list[Kind]:
     for column in zip(*(_padded(row, width) for row in body), strict=True):
         counts = Counter(kind_of(cell) for cell in column if cell)
         counts["number"] += counts.pop("status", 0) / 1000  # type: ignore[assignment]
-        kinds.append(max(("time", "number", "text"), key=counts.__getitem__) if any(column) else "empty")  # type: ignore[arg-type]
+        kinds.append(max(("time", "number", "text"), key=counts.__getitem__) if any(column) else "empty")
     return kinds
 
 
@@ -87,13 +87,11 @@ def _first_data_row(head: list[Row], filled: list[int], kinds: list[Kind], usual
     for number in filled[: len(filled) // 2 + 1]:
         if first is not None and number > first and is_header(head[number]):
             before = [head[row] for row in filled if first <= row < number and is_data(head[row])]
-            full = sum(
-                sum(kind_of(cell) != "text" for cell in row if cell) >= max(usual, 2) for row in before
-            )
-            named = any(
-                is_header(head[row]) and len(head[row]) >= len(kinds) for row in filled if row < first
-            )
-            if len(before) > 30 or full > 1 or (named and full):
+            values = [sum(kind_of(cell) != "text" for cell in row if cell) for row in before]
+            complete = sum(count >= max(usual, 2) for count in values)
+            above = [head[row] for row in filled if row < first]
+            named = any(is_header(row) and len(row) >= len(kinds) for row in above)
+            if len(before) > 30 or complete > 1 or (named and complete):
                 break
             first = next((row for row in filled if row > number and is_data(head[row])), first)
     if (

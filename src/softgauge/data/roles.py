@@ -94,7 +94,7 @@ def _time_groups(sheet: Sheet) -> list[Group]:
             groups.append([name, before])
         elif kinds[name] in ("date", "stamp"):
             groups.append([name])
-    calendar = [name for part in CALENDAR if (name := find_name(part, names))]
+    calendar = [found for part in CALENDAR if (found := find_name(part, names))]
     if not groups and [plain(name) for name in calendar[:3]] == list(CALENDAR[:3]):
         groups.append(calendar)
     written = [group for group in groups if not sheet.columns[group[0]].dtype.is_numeric()]
@@ -115,10 +115,9 @@ def _time_kind(name: str, column: pl.Series) -> str | None:
             return None
         steps = np.diff(numbers.to_numpy())
         in_order = not len(steps) or max((steps >= 0).mean(), (steps <= 0).mean()) > 0.9
-        if counts_time(numbers) and (
-            in_order or re.search("(?i)date|stamp|^time$", name) or numbers.median() > 1e8
-        ):  # type: ignore[operator]
-            return "date" if (numbers % 1 == 0).all() and numbers.median() < 1e8 else "stamp"  # type: ignore[operator]
+        large = np.median(numbers.to_numpy()) > 1e8
+        if counts_time(numbers) and (in_order or large or re.search("(?i)date|stamp|^time$", name)):
+            return "date" if (numbers % 1 == 0).all() and not large else "stamp"
         return "share" if plain(name) in ("time", "hour") and numbers.is_between(0, 240000).all() else None
     cells = [cell.strip() for cell in sample.cast(pl.String) if cell.strip()]
     times = [cell for cell in cells if kind_of(cell) == "time"]

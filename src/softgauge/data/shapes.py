@@ -8,11 +8,11 @@ import polars as pl
 
 from softgauge.arrays import Array
 from softgauge.data import roles
-from softgauge.data.cells import IS_TOTAL, kind_of
+from softgauge.data.cells import IS_TOTAL, TIME_WORDS, kind_of
 from softgauge.data.joining import joined
 from softgauge.data.options import ReadOptions
 from softgauge.data.sheet import Sheet
-from softgauge.data.table import MARKED_BAD, NO_TIME, Clock, Table, plain
+from softgauge.data.table import MARKED_BAD, NO_TIME, Clock, Table, plain, split_unit
 from softgauge.data.times import Stamps, stamps_of
 from softgauge.data.values import Values, values_of
 from softgauge.data.zones import clock_of
@@ -70,7 +70,7 @@ def _renamed(sheet: Sheet, group: list[str], tags: list[str]) -> list[str]:
     if (
         len(tags) == 1
         and re.fullmatch(r"(?i)column \d+|value( \(\d+\))?", tags[0])
-        and not roles.TIME_WORDS.search(group[0])
+        and not TIME_WORDS.search(group[0])
     ):
         sheet.columns[group[0]] = sheet.columns[tags[0]]
         return group[:1]
@@ -207,7 +207,7 @@ def _wide(sheet: Sheet, free: list[str], rows: Array | slice, options: ReadOptio
         if values.numbers is not None and roles.numbers_rows(name, values.numbers):
             sheet.understood.append(f'"{name}" numbers the rows')
         elif column.count() or not re.fullmatch(r"column \d+", name):
-            _add(table, name, values, sheet.units.get(name, ""))
+            _add(table, name, values, sheet.units.get(name, split_unit(name)[1]))
     return table
 
 

@@ -31,6 +31,20 @@ def split_source(name: str) -> tuple[str, str | None]:
     return (path, sheet) if path and not Path(name).exists() and Path(path).is_file() else (name, None)
 
 
+def within(folder: Path, source: str) -> str:
+    """A source that a file in `folder` names, as a full path. Backslashes work everywhere."""
+    return source if "://" in source else str((folder / source.replace("\\", "/")).resolve())
+
+
+def relative_to(folder: Path, sources: list[str]) -> list[str]:
+    """Full paths as a file in `folder` should name them."""
+    home = folder.resolve()
+    return [
+        Path(os.path.relpath(source, home)).as_posix() if Path(source).anchor == home.anchor else source
+        for source in sources
+    ]
+
+
 def sheets(source: Any, options: ReadOptions) -> Iterator[Sheet]:
     if not isinstance(source, str | os.PathLike):
         yield from_frame(source)

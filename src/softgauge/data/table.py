@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, timezone
@@ -114,11 +115,18 @@ def plain(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
+def split_unit(name: str) -> tuple[str, str]:
+    """The name and the unit in a heading such as `Reflux (t/h)`."""
+    found = re.fullmatch(r"(.*\S)\s+[(\[]([^()\[\]]{1,10})[)\]]", name)
+    return (found[1], found[2]) if found else (name, "")
+
+
 def find_name(wanted: str, names: Iterable[str]) -> str | None:
     names = list(names)
     if wanted in names:
         return wanted
     alike = [name for name in names if plain(name) == plain(wanted)]
+    alike = alike or [name for name in names if plain(split_unit(name)[0]) == plain(wanted)]
     return alike[0] if len(alike) == 1 else None
 
 

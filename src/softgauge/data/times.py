@@ -123,9 +123,8 @@ def _typed(column: pl.Series, name: str) -> Stamps | None:
             _integers(wall.set(wall.abs().fill_null(0) > 2e17, None)),
             np.zeros(len(column), np.int64) if is_epoch else None,
         )
-    if column.dtype == pl.String and (
-        iso := re.fullmatch(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(\.\d+)?", column.drop_nulls().first() or "")
-    ):  # type: ignore[arg-type]
+    first = str(column.drop_nulls().first()) if column.dtype == pl.String else ""
+    if iso := re.fullmatch(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(\.\d+)?", first):
         times = column.str.to_datetime(
             f"%Y-%m-%d{iso[1]}%H:%M:%S{'%.f' if iso[2] else ''}", time_unit="us", strict=False, cache=False
         )
@@ -134,9 +133,9 @@ def _typed(column: pl.Series, name: str) -> Stamps | None:
         column = column.cast(pl.Datetime("us"))
     if not isinstance(column.dtype, pl.Datetime):
         return None
-    column, zone = column.dt.cast_time_unit("us"), column.dtype.time_zone
-    wall = _integers(column.dt.replace_time_zone(None))
-    return Stamps(wall, wall - _integers(column), zone) if zone else Stamps(wall)
+    zone, column = column.dtype.time_zone, column.dt.cast_time_unit("us")
+    written = _integers(column.dt.replace_time_zone(None))
+    return Stamps(written, written - _integers(column), zone) if zone else Stamps(written)
 
 
 def _split(sheet: Sheet, group: Sequence[str]) -> tuple[pl.Series, Array, Array | None]:

@@ -1,5 +1,9 @@
 """Results as a frame or a file. Text that we write can never become a spreadsheet's formula."""
 
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +18,34 @@ from softgauge.files import whole
 FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
 
-def frame_of(columns: dict[str, Array | pl.Series], clock: Clock | None) -> pl.DataFrame:
-    frame = pl.DataFrame(columns, nan_to_null=True)
-    if clock is None:
-        return frame
-    if not clock.zoned:
-        return frame.insert_column(
-            0, pl.Series("time", clock.instants + clock.offsets).cast(pl.Datetime("us"))
-        )
-    times = pl.Series("time", clock.instants).cast(pl.Datetime("us", "UTC"))
-    return frame.insert_column(0, times.dt.convert_time_zone(clock.zone or "UTC"))
+@dataclass(frozen=True)
+class Results:
+    """What `predict` gives for any kind of model, and what the user should know about it."""
+
+    frame: pl.DataFrame
+    clock: Clock | None = None
+    notes: Sequence[str] = ()
+
+    @classmethod
+    def of(
+        cls, columns: Mapping[str, Array | pl.Series], clock: Clock | None = None, notes: Sequence[str] = ()
+    ) -> Results:
+        frame = pl.DataFrame(dict(columns), nan_to_null=True)
+        if clock and clock.zoned:
+            times = pl.Series("time", clock.instants).cast(pl.Datetime("us", "UTC"))
+            frame.insert_column(0, times.dt.convert_time_zone(clock.zone or "UTC"))
+        elif clock:
+            frame.insert_column(0, pl.Series("time", clock.instants + clock.offsets).cast(pl.Datetime("us")))
+        return cls(frame, clock, notes)
+
+    def save(self, path: Path) -> None:
+        if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+            raise InputError(f"{path}: results are written as .csv, which Excel opens, or as .parquet.")
+        with whole(path) as draft:
+            if path.suffix.lower() == ".parquet":
+                self.frame.write_parquet(draft)
+            else:
+                _write_csv(self.frame, self.clock, draft)
 
 
 def like(given: Any, frame: pl.DataFrame) -> Any:
@@ -44,20 +66,14 @@ def like(given: Any, frame: pl.DataFrame) -> Any:
     return result
 
 
-def write_table(frame: pl.DataFrame, clock: Clock | None, path: Path) -> None:
-    if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
-        raise InputError(f"{path}: results are written as .csv, which Excel opens, or as .parquet.")
-    with whole(path) as draft:
-        if path.suffix.lower() == ".parquet":
-            frame.write_parquet(draft)
-            return
-        texts = [column for column in frame if column.dtype in (pl.String, pl.Enum)]
-        frame = frame.with_columns(_inert(column.cast(pl.String)).replace("", None) for column in texts)
-        if clock is not None:
-            frame = frame.with_columns(_written(clock))
-        frame.columns = _inert(pl.Series(frame.columns)).to_list()
-        fractions = clock is not None and ((clock.instants + clock.offsets) % SECOND).any()
-        frame.write_csv(draft, datetime_format="%Y-%m-%dT%H:%M:%S" + "%.6f" * bool(fractions))
+def _write_csv(frame: pl.DataFrame, clock: Clock | None, path: Path) -> None:
+    texts = [column for column in frame if column.dtype in (pl.String, pl.Enum)]
+    frame = frame.with_columns(_inert(column.cast(pl.String)).replace("", None) for column in texts)
+    if clock is not None:
+        frame = frame.with_columns(_written(clock))
+    frame.columns = _inert(pl.Series(frame.columns)).to_list()
+    fractions = clock is not None and ((clock.instants + clock.offsets) % SECOND).any()
+    frame.write_csv(path, datetime_format="%Y-%m-%dT%H:%M:%S" + "%.6f" * bool(fractions))
 
 
 def _inert(text: pl.Series) -> pl.Series:

@@ -27,24 +27,32 @@ class Header(msgspec.Struct):
 
 
 Model = TypeVar("Model", bound=Stored)
+Shape = TypeVar("Shape", bound=Stored | Header)
 
 
-def load(name: PathLike, *kinds: type[Model]) -> Model:
-    path = existing(name, MOST_BYTES)
-    text = path.read_bytes().removeprefix(b"\xef\xbb\xbf")  # Notepad's mark
+def kind_of(name: PathLike) -> str:
+    return _decoded(name, Header).kind
+
+
+def load(name: PathLike, kind: type[Model]) -> Model:
+    if (found := kind_of(name)) != kind.__struct_config__.tag:
+        raise InputError(
+            f'{name} holds a model of the kind "{found}", but a {kind.__struct_config__.tag} is needed here.'
+        )
+    return _decoded(name, kind)
+
+
+def _decoded(name: PathLike, shape: type[Shape]) -> Shape:
+    text = existing(name, MOST_BYTES).read_bytes().removeprefix(b"\xef\xbb\xbf")  # Notepad's mark
     try:
-        header = msgspec.json.decode(text, type=Header)
-        if header.softgauge_format > FORMAT:
-            raise InputError(
-                f"{path} is in model format {header.softgauge_format}, newer than format {FORMAT}, "
-                "which this softgauge reads. Upgrade softgauge."
-            )
-        for kind in kinds:
-            if kind.__struct_config__.tag == header.kind:
-                return msgspec.json.decode(text, type=kind)
+        found = msgspec.json.decode(text, type=shape)
     except (msgspec.DecodeError, RecursionError, UnicodeError) as error:
         raise InputError(
-            f"{path} is damaged, or is not a softgauge model ({error}). Restore it from a copy, or fit again."
+            f"{name} is damaged, or is not a softgauge model ({error}). Restore it from a copy, or fit again."
         ) from error
-    wanted = " or ".join(str(kind.__struct_config__.tag) for kind in kinds)
-    raise InputError(f"{path} holds a {header.kind}, but a {wanted} is needed here.")
+    if found.softgauge_format > FORMAT:
+        raise InputError(
+            f"{name} is in model format {found.softgauge_format}, newer than format {FORMAT}, "
+            "which this softgauge reads. Upgrade softgauge."
+        )
+    return found

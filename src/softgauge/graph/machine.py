@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import accumulate, chain
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +12,7 @@ from softgauge.graph import operations as ops
 from softgauge.graph.kernel import CODES, run
 from softgauge.graph.operations import AnyOperation, Graph
 
+Instruction = tuple[Any, ...]  # as the kernel describes it
 EVERY_ROW = np.empty(0, bool)
 ONE_SCAN = (np.empty((1, 0)), EVERY_ROW, np.empty(0, np.uint64), np.empty((0, 0)))
 
@@ -82,7 +84,7 @@ class Machine:
         self._size += len(self._contents[-1])
         return self._size - len(self._contents[-1])
 
-    def _instructions(self, number: int, op: AnyOperation) -> list[tuple[str, *tuple[int, ...]]]:
+    def _instructions(self, number: int, op: AnyOperation) -> list[Instruction]:
         if isinstance(op, ops.Input):
             return []
         n = op.width
@@ -126,7 +128,7 @@ class Machine:
                     )
                 ]
 
-    def _carry_over(self) -> list[tuple[str, *tuple[int, ...]]]:
+    def _carry_over(self) -> list[Instruction]:
         """A scan ends by keeping what the next will ask for, just behind where it will be read."""
         return [
             ("copy", self._at[number] + op.width, op.width, self._at[op.source])

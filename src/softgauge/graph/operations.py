@@ -116,6 +116,9 @@ class Graph(Struct):
     def inputs(self) -> dict[str, int]:
         return {op.name: number for number, op in enumerate(self.operations) if isinstance(op, Input)}
 
+    def width(self, output: str) -> int:
+        return self.operations[self.outputs[output]].width
+
     @property
     def state_size(self) -> int:
         return sum(map(state_size, self.operations))

@@ -16,7 +16,7 @@ def k_means(points: Array, count: int, random: np.random.Generator, rounds: int 
     """Lloyd's algorithm from a k-means++ start. Centres need only be well spread, not converged."""
     points = points.astype(np.float32)
     lengths = np.einsum("ij,ij->i", points, points)
-    chosen, nearest = [], np.full(len(points), 1e30)
+    chosen, nearest = list[Array](), np.full(len(points), 1e30)
     while len(chosen) < count and (total := np.cumsum(nearest))[-1] > 1e-5 * len(points):
         chosen.append(point := points[np.searchsorted(total, random.random() * total[-1])])
         nearest = np.minimum(nearest, np.maximum(lengths - points @ (2 * point) + point @ point, 0))

@@ -75,7 +75,7 @@ class Perceptron:
         return jacobian
 
     def starting_weights(self, method: str, random: np.random.Generator) -> Array:
-        layers = []
+        layers: list[Array] = []
         for inputs, units in pairwise(self.widths):
             if method == "small":
                 layer = random.uniform(-0.3, 0.3, (units, inputs + 1))

@@ -65,7 +65,7 @@ def conjugate_gradient(loss: Loss, weights: Array) -> Epochs:
     direction, length = -gradient, 1.0
     while True:
         yield weights, value
-        slope = gradient @ direction
+        slope = float(gradient @ direction)
         if not (length := _line_search(loss, weights, direction, value, slope, length)):
             return
         weights, before = weights + length * direction, gradient

@@ -1,0 +1,1 @@
+"""From a recipe and a record to a validated sensor."""

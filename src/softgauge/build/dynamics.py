@@ -1,0 +1,178 @@
+"""Find the tags that matter, and their lags and delays, from sparse and irregular results.
+
+Every tag gets a bank of filters, from fast to slow, and a linear Gaussian process weighs them.
+Then a greedy search adds, for the strongest tags, the one lag and delay that fits best.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from softgauge.arrays import Array
+from softgauge.build.features import Feature, Variable
+from softgauge.build.study import Study
+from softgauge.data.table import SECOND
+from softgauge.durations import seconds
+from softgauge.graph import short
+from softgauge.models.process.algebra import whitener
+from softgauge.models.process.evidence import (
+    BLOCK,
+    MOST_BLOCKS,
+    Beliefs,
+    Block,
+    Examples,
+    Settings,
+    likeliest,
+)
+
+DAY = 86_400
+SCALE_RATIO = 2.5
+MOST_TAGS, MOST_SEARCHED, MOST_FOUND = 30, 40, 10
+DELAYS = 40
+DAMPING = np.exp(-6)  # of the bank, while the search looks for something simpler in its place
+
+
+@dataclass(frozen=True)
+class Dynamics:
+    features: list[Feature]
+    relevance: Array
+
+    def one_for_each_variable(self) -> list[Feature]:
+        """What the search found, or else the strongest of the bank."""
+        order = np.lexsort(np.array([self.relevance, [feature.scale < 0 for feature in self.features]]))
+        best = {self.features[place].variable: self.features[place] for place in order}
+        return [best[variable] for variable in dict.fromkeys(feature.variable for feature in self.features)]
+
+
+def dynamics(study: Study) -> Dynamics:
+    study, reach = study.thinned(BLOCK * MOST_BLOCKS), _reach(study)
+    bank = [feature for variable in study.variables for feature in _bank(study, variable, reach)]
+    examples = study.examples(bank)
+    settings = likeliest(examples, Beliefs(curved=False), evaluations=20)
+    relevance, by_tag = settings.relevance(examples.X), Counter[str]()
+    for feature, amount in zip(bank, relevance, strict=True):
+        by_tag[feature.variable.name] += amount
+    ranks = {name: rank for rank, (name, _) in enumerate(by_tag.most_common())}
+    searched = [
+        v for v in study.variables if v.word is None and (ranks[v.name] < MOST_SEARCHED or study.forced(v))
+    ]
+    found = _search(study, searched, reach, examples, settings) if reach and searched else []
+    kept = [
+        place
+        for place, feature in enumerate(bank)
+        if ranks[feature.variable.name] < MOST_TAGS or study.forced(feature.variable)
+    ]
+    strengths = [by_tag[feature.variable.name] for feature in found]
+    return Dynamics([bank[place] for place in kept] + found, np.append(relevance[kept], strengths))
+
+
+def _reach(study: Study) -> float:
+    """The slowest response that is looked for."""
+    if study.recipe.longest_delay is not None:
+        return seconds(study.recipe.longest_delay)
+    period, span = study.record.period, np.ptp(study.lesson.labs.sampled) / SECOND
+    reach = min(float(np.clip(DAY, 24 * period, 2000 * period)), span / 30)
+    return reach if reach >= period else 0.0
+
+
+def _feature(study: Study, variable: Variable, lag: float, delay: float, scale: int) -> Feature:
+    known = study.setting(study.recipe.delays, variable)
+    least = seconds(study.recipe.filter or "0") * (variable.word is None)
+    return Feature(
+        variable, float(short(max(lag, least), 3)), delay if known is None else seconds(known), scale
+    )
+
+
+def _bank(study: Study, variable: Variable, reach: float) -> list[Feature]:
+    period = study.record.period
+    count = (
+        int(np.log(reach / period) / np.log(SCALE_RATIO) + 1e-9) + 1
+        if reach >= period and variable.word is None
+        else 0
+    )
+    scales = np.append(0, SCALE_RATIO ** np.arange(count))
+    return [
+        _feature(study, variable, 0.6 * size * period, np.ceil(size / 2) * period, place)
+        for place, size in enumerate(scales)
+    ]
+
+
+def _search(
+    study: Study, variables: list[Variable], reach: float, examples: Examples, settings: Settings
+) -> list[Feature]:
+    period, times = study.record.period, study.record.history.time
+    delays = np.append(0, np.unique(np.geomspace(1, max(reach / period, 1), DELAYS).round())) * period
+    lags = np.append(0, period * 1.7 ** np.arange(int(np.log(max(reach / period, 1)) / np.log(1.7))))
+    pairs = [(lag, delay) for lag in lags for delay in _spaced(delays, lag / 5)]
+    blocks = [Block(examples, rows) for rows in examples.blocks()]
+    whiteners = [
+        whitener(block.covariance(replace(settings, linear=settings.linear * DAMPING))[0]) for block in blocks
+    ]
+
+    def whitened(columns: Array) -> Array:
+        parts = [
+            white.astype(columns.dtype) @ columns[block.rows]
+            for white, block in zip(whiteners, blocks, strict=True)
+        ]
+        return np.concatenate(parts)
+
+    candidates, columns = [], []
+    for some in (variables[start : start + 8] for start in range(0, len(variables), 8)):
+        tried = list(dict.fromkeys(_feature(study, v, lag, delay, -1) for v in some for lag, delay in pairs))
+        filters = {key: place for place, key in enumerate(dict.fromkeys((f.variable, f.lag) for f in tried))}
+        waits = {wait: place for place, wait in enumerate(dict.fromkeys(f.delay for f in tried))}
+        then = times[study.lesson.rows] - np.array(list(waits))[:, None] * SECOND
+        rows = (np.searchsorted(times, then + period * SECOND / 4) - 1).clip(0)
+        table = (
+            study.matrix([Feature(*key) for key in filters], rows.ravel())
+            .astype(np.float32)
+            .reshape(*rows.shape, -1)
+        )
+        columns.append(
+            whitened(table[[waits[f.delay] for f in tried], :, [filters[f.variable, f.lag] for f in tried]].T)
+        )
+        candidates += tried
+    numbers = {variable: number for number, variable in enumerate(variables)}
+    owners = np.array([numbers[feature.variable] for feature in candidates])
+    return [candidates[place] for place in greedy(np.hstack(columns), whitened(examples.y), owners)]
+
+
+def _spaced(delays: Array, least: float) -> list[float]:
+    kept = [delays[0]]
+    for delay in delays:
+        if delay - kept[-1] > least:
+            kept.append(delay)
+    return kept
+
+
+def greedy(columns: Array, y: Array, owners: Array) -> list[int]:
+    """At most one column of each owner, for as long as one gains more than luck would."""
+    sizes, chosen = np.einsum("ij,ij->j", columns, columns), list[int]()
+    needed = 2 * np.log(columns.shape[1])
+
+    def best(others: list[int], among: slice) -> tuple[int, float]:
+        basis = np.linalg.qr(columns[:, others].astype(float))[0]
+        left = y - basis @ (basis.T @ y)
+        along = np.vstack([left, basis.T]).astype(columns.dtype) @ columns[:, among]
+        gains = along[0] ** 2 / (
+            np.maximum(sizes[among] - (along[1:] ** 2).sum(axis=0), 0) + 1e-5 * sizes[among] + 1e-20
+        )
+        gains[np.isin(owners[among], owners[others])] = 0
+        share = min(gains.max() / (left @ left + 1e-300), 1 - 1e-12)
+        return (among.start or 0) + int(gains.argmax()), -len(y) * np.log(1 - share)
+
+    def own(column: int) -> slice:
+        return slice(*np.searchsorted(owners, [owners[column], owners[column] + 1]))
+
+    for _ in range(MOST_FOUND):
+        column, gain = best(chosen, slice(None))
+        if gain < needed:
+            break
+        chosen.append(column)
+        for _ in range(2 * len(chosen)):  # each earlier choice was made without the later ones
+            column, gain = best(chosen[1:], own(chosen[0]))
+            chosen = chosen[1:] + [column] * bool(gain >= needed / 2 or len(chosen) == 1)
+    return chosen

@@ -1,0 +1,1 @@
+"""Code writers. Each walks the graph, so every family is covered."""

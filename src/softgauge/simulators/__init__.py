@@ -1,0 +1,1 @@
+"""The demos' plants. All that they give is simulated."""

@@ -1,0 +1,41 @@
+"""Recipes and plant files, as people type and save them."""
+
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from softgauge.errors import InputError, suggestion
+from softgauge.files import existing
+
+MOST_BYTES = 10_000_000
+Shape = TypeVar("Shape", bound=msgspec.Struct)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    from charset_normalizer import from_bytes
+
+    text = str(from_bytes(existing(path, MOST_BYTES).read_bytes()).best() or "")
+    try:
+        return tomllib.loads(re.sub("\r\n?", "\n", text.lstrip("\ufeff")))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{path}: {error}. Text needs straight quotes, and a path with backslashes single ones: "
+            "'C:\\data\\a.csv'."
+        ) from error
+
+
+def shaped(source: str, settings: dict[str, Any], shape: type[Shape], lists: Iterable[str] = ()) -> Shape:
+    """Check settings against their shape. Keys may be in any case, and one name may stand for a list."""
+    settings = {key.strip().lower().replace("-", "_"): value for key, value in settings.items()}
+    for key in settings:
+        if key not in shape.__struct_fields__:
+            raise InputError(f'{source} has no setting "{key}". {suggestion(key, shape.__struct_fields__)}')
+    settings |= {key: [settings[key]] for key in lists if isinstance(settings.get(key), str)}
+    try:
+        return msgspec.convert(settings, shape)
+    except msgspec.ValidationError as error:
+        raise InputError(f"{source}: {str(error).replace('$.', '')}.") from error
