@@ -82,8 +82,8 @@ def variables_of(screened: Screened, record: Record, recipe: Recipe) -> list[Var
                 health.thinned(column.raw[record.running]).clip(column.tag.low, column.tag.high)
                 - column.tag.usual
             )
-            digits = 3 - int(np.floor(np.log10(column.tag.spread)))
-            variables.append(Variable(name, (name,), round(float(centre), digits), column.tag.spread))
+            # In single precision too, taking this centre away is exact.
+            variables.append(Variable(name, (name,), float(np.float32(centre)), column.tag.spread))
     for name, text in recipe.calculated.items():
         formula = Formula(text)
         raw = Variable(name, tuple(map(record.history.name, formula.names)), 0.0, 1.0, formula=formula)
@@ -99,7 +99,7 @@ def variables_of(screened: Screened, record: Record, recipe: Recipe) -> list[Var
 
 
 def feature_signals(features: Sequence[Feature], draft: Draft) -> Callable[[Sequence[Feature]], Signal]:
-    """Add the features to a sensor. Returns a function that picks any of them out."""
+    """Add the features to a sensor. Returns a function that picks any out, centred but not yet scaled."""
     places = {tag.name: place for place, tag in enumerate(draft.tags)}
     kinds = [
         list(dict.fromkeys(f.variable for f in features if _kind(f.variable) == kind)) for kind in range(3)
@@ -110,11 +110,13 @@ def feature_signals(features: Sequence[Feature], draft: Draft) -> Callable[[Sequ
         parts.append(draft.values[[places[v.name] for v in words]].map("equal", [v.word or 0 for v in words]))
     parts += [v.calculated(draft.values[[places[name] for name in v.tags]]).named(v.name) for v in calculated]
     variables = [*plain, *words, *calculated]
-    standard = (join(parts) - [v.centre for v in variables]) * _reciprocal(
-        np.array([v.spread for v in variables])
-    )
-    signal, order = _dynamic(features, variables, standard.named("standardised"), draft.elapsed, draft.period)
+    centred = (join(parts) - [variable.centre for variable in variables]).named("centred")
+    signal, order = _dynamic(features, variables, centred, draft.elapsed, draft.period)
     return lambda some: signal[[order[feature] for feature in some]].named("features")
+
+
+def scales(features: Sequence[Feature]) -> Array:
+    return _reciprocal(np.array([feature.variable.spread for feature in features]))
 
 
 def _kind(variable: Variable) -> int:

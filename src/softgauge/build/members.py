@@ -10,11 +10,12 @@ import numpy as np
 
 from softgauge import models
 from softgauge.arrays import Array
-from softgauge.build.features import Feature
+from softgauge.build.features import Feature, scales
 from softgauge.build.study import Study
 from softgauge.errors import InputError
 from softgauge.graph import Signal, join, short
 from softgauge.models.elman import Elman
+from softgauge.models.linear import Linear
 from softgauge.models.process.evidence import Beliefs, Examples, likeliest
 from softgauge.models.process.posterior import Room, posterior
 from softgauge.sensor import Draft, Opinion
@@ -34,7 +35,7 @@ MOST_ELMAN_ROWS = 30_000
 
 @dataclass(frozen=True)
 class Member:
-    """`view` turns the features into an opinion. For a class, its mean holds the chances."""
+    """`view` turns the centred features into an opinion. For a class, its mean holds the chances."""
 
     features: list[Feature]
     view: Callable[[Signal, Draft], Opinion]
@@ -70,7 +71,9 @@ def process(
         signed = dict.fromkeys(feature.variable for feature in used if study.sign(feature.variable))
         signs = np.array([[study.sign(v) * (feature.variable is v) for feature in used] for v in signed])
         fitted = posterior(some, settings.with_features(kept), room, beliefs.robust, signs)
-        return Member(used, lambda x, _: fitted.opinion(x), lambda: fitted.mean(some.X), fitted.surprises)
+        return Member(
+            used, lambda x, _: fitted.opinion(x * scales(used)), lambda: fitted.mean(some.X), fitted.surprises
+        )
 
     return member
 
@@ -96,7 +99,9 @@ def on_components(features: Sequence[Feature], examples: Examples) -> Candidate:
     fitted = posterior(scores, likeliest(scores, Beliefs(freedom=1.5), 80), Room(coordinates=count))
 
     def view(x: Signal, draft: Draft) -> Opinion:
-        return fitted.opinion(x.affine(rotation, -rotation @ pca.mean_).named("components"))
+        return fitted.opinion(
+            (x * scales(features)).affine(rotation, -rotation @ pca.mean_).named("components")
+        )
 
     return lambda _: Member(list(features), view, lambda: fitted.mean(scores.X), fitted.surprises)
 
@@ -120,8 +125,14 @@ def classic(
 
     def outputs(x: Signal, draft: Draft) -> Signal:
         if isinstance(estimator, Elman):
-            return estimator.compile_on_clock(x, draft.elapsed.ticks(draft.period))
-        return estimator.compile(x)
+            return estimator.compile_on_clock(x * scales(features), draft.elapsed.ticks(draft.period))
+        if isinstance(estimator, Linear) and not target.classes:  # exported, it reads in the plant's units
+            gains = estimator.coef_ * scales(features)
+            return (
+                x.affine(short(gains, 9), estimator.intercept_ + target.level).named("equation")
+                - target.level
+            )
+        return estimator.compile(x * scales(features))
 
     if target.classes:
         places = [

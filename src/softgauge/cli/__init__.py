@@ -1,6 +1,7 @@
 """The command line: it parses arguments and prints, and imports the rest only when a command runs."""
 
 import io
+import os
 import sys
 
 
@@ -11,6 +12,12 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a Windows pipe cannot encode every tag name
             stream.reconfigure(errors="backslashreplace")
+    if os.environ.get("SOFTGAUGE_CURVES"):  # the workbench draws these
+        from softgauge.solvers.training import watchers
+
+        watchers.append(
+            lambda *point: print("curve {} {} {:.6g}\n".format(*point), end="", file=sys.stderr, flush=True)
+        )
     try:
         app(prog_name="softgauge")
     except InputError as error:

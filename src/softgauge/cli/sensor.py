@@ -1,12 +1,14 @@
 """fit, predict and evaluate."""
 
+from inspect import signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from softgauge.cli import terminal
 from softgauge.cli.options import Data, LabDelay, Labs, Model, ModelOutput, Reading, TableOutput, reads
+from softgauge.errors import InputError
 
 if TYPE_CHECKING:
     from softgauge.build.recipe import Recipe
@@ -104,6 +106,12 @@ def predict(
     output: TableOutput,
     labs: Labs = None,
     lab_delay: LabDelay = None,
+    free_run: Annotated[
+        bool, Option("--free-run", help="Feed an identified model its own estimates.")
+    ] = False,
+    warm_up: Annotated[
+        int | None, Option(metavar="N", min=0, help="Rows of the target that a free run reads.")
+    ] = None,
     reading: Reading,
 ) -> None:
     """Estimate for each row or image, with any kind of model."""
@@ -111,8 +119,16 @@ def predict(
     from softgauge.files import check_outputs
 
     check_outputs([output], [model, *data, *(labs or [])])
-    given: dict[str, Any] = {"labs": labs, "lab_delay": lab_delay}
-    results = load(model).results(data, **{name: value for name, value in given.items() if value}, **reading)
+    loaded = load(model)
+    if not hasattr(loaded, "results"):
+        raise InputError(f"{model} is not a model that estimates.")
+    options = {"labs": labs, "lab_delay": lab_delay, "free_run": free_run or None, "warm_up": warm_up}
+    given = {name: value for name, value in options.items() if value is not None}
+    if unknown := given.keys() - signature(loaded.results).parameters.keys():
+        raise InputError(
+            f"--{min(unknown).replace('_', '-')} does not apply to the kind of model in {model}."
+        )
+    results = loaded.results(data, **given, **reading)
     results.save(output)
     for note in results.notes:
         terminal.progress(f"Note: {note}")
@@ -136,10 +152,11 @@ def evaluate(
     """Score a sensor on new data, beside holding the last lab result."""
     import msgspec
 
-    from softgauge.graph.file import load
-    from softgauge.sensor import Sensor
+    from softgauge.api import load
 
-    scores = load(model, Sensor).evaluate(data, labs, lab_delay, **reading)
+    if not hasattr(loaded := load(model), "evaluate"):
+        raise InputError(f"{model} is not a model that `evaluate` can score. Use `predict`.")
+    scores = loaded.evaluate(data, labs, lab_delay, **reading)
     if as_json:
         print(msgspec.json.format(msgspec.json.encode(scores)).decode())
         return

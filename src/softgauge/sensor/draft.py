@@ -83,8 +83,10 @@ class Draft:
     def add_class(self, target: Target, chances: Signal) -> None:
         self._answers.append(Answer(target, chances=chances))
 
-    def finish(self, extras: dict[str, Signal] | None = None, **fields: Any) -> Sensor:
-        """`extras` are further outputs of the graph, and `fields` go to the `Sensor`."""
+    def finish(
+        self, extras: dict[str, Signal] | None = None, kind: type[Sensor] = Sensor, **fields: Any
+    ) -> Any:
+        """`extras` are further outputs of the graph, and `fields` go to `kind`, a class of sensor."""
         outputs = self._status() | (extras or {})
         ages = self.builder.input("ages", len(self._answers)).map("abs")  # nothing after this has state
         targets, answers = [], []
@@ -102,7 +104,7 @@ class Draft:
             ("estimate", "low", "high", "confidence"), zip(*answers, strict=True), strict=True
         ):
             outputs[name] = join(parts).named(name)
-        return Sensor(
+        return kind(
             tags=self.tags, targets=targets, period=self.period, graph=self.builder.graph(outputs), **fields
         )
 

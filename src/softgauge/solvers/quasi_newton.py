@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from softgauge.arrays import Array
+from softgauge.solvers.training import new_run
 
 
 def quasi_newton(
@@ -18,7 +19,9 @@ def quasi_newton(
     point, (value, gradient) = start, function(start)
     pairs: deque[tuple[Array, Array]] = deque(maxlen=20)
     gains, length = deque([np.inf], maxlen=3), 1.0
-    for _ in range(evaluations):
+    tell = new_run()
+    for evaluation in range(evaluations):
+        tell(evaluation, value)
         if sum(gains) < tolerance or not gradient.any():
             break
         direction = _direction(gradient, pairs)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import count, islice
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +12,8 @@ import numpy as np
 from softgauge.arrays import Array
 
 Epochs = Iterator[tuple[Array, float]]  # the weights after each epoch, and their loss
+watchers: list[Callable[[int, int, float], None]] = []  # are told each (run, epoch, loss)
+_runs = count()
 DIVERGED = 1e6  # times the first loss
 
 
@@ -51,15 +53,27 @@ class Curve:
     stopped_by: str = "convergence"
 
 
+def new_run() -> Callable[[int, float], None]:
+    """A function by which one run tells the watchers how it is doing."""
+    run = next(_runs)
+
+    def tell(epoch: int, loss: float) -> None:
+        for watcher in watchers:
+            watcher(run, epoch, loss)
+
+    return tell
+
+
 def train(epochs: Epochs, stop: Stop) -> tuple[Array, Curve]:
     """Follow a trainer, whose first yield is its start. With validation, keep the best epoch."""
-    curve = Curve()
+    curve, tell = Curve(), new_run()
     with np.errstate(over="ignore", invalid="ignore"):  # divergence is caught below
         for epoch, (weights, value) in enumerate(islice(epochs, stop.epochs + 1)):
             if epoch and not (value < DIVERGED * (curve.training[0] + 1) and np.isfinite(weights).all()):
                 curve.stopped_by = "divergence"
                 break
             curve.training.append(value)
+            tell(epoch, value)
             if stop.validation:
                 curve.validation.append(stop.validation(weights))
             best = int(np.argmin(curve.validation)) if stop.validation else epoch
