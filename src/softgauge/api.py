@@ -26,6 +26,8 @@ KINDS = {
     "diagnose": "softgauge.apps.diagnose:Diagnose",
     "oxygen": "softgauge.apps.oxygen:Oxygen",
     "pyrometer": "softgauge.apps.pyrometer:Pyrometer",
+    "finder": "softgauge.apps.pyrometer:Finder",
+    "matcher": "softgauge.apps.pyrometer:Matcher",
     "defects": "softgauge.apps.defects:Defects",
     "plates": "softgauge.apps.plates:Plates",
 }

@@ -29,7 +29,7 @@ from softgauge.models.process.evidence import (
 )
 
 DAY = 86_400
-SCALE_RATIO = 2.5
+SCALE_RATIO, LAG_RATIO = 2.5, 1.5  # between the bank's filters, and between those that are searched
 MOST_TAGS, MOST_SEARCHED, MOST_FOUND = 30, 40, 10
 DELAYS = 40
 DAMPING = np.exp(-6)  # of the bank, while the search looks for something simpler in its place
@@ -105,7 +105,9 @@ def _search(
 ) -> list[Feature]:
     period, times = study.record.period, study.record.history.time
     delays = np.append(0, np.unique(np.geomspace(1, max(reach / period, 1), DELAYS).round())) * period
-    lags = np.append(0, period * 1.7 ** np.arange(int(np.log(max(reach / period, 1)) / np.log(1.7))))
+    lags = np.append(
+        0, period * LAG_RATIO ** np.arange(int(np.log(max(reach / period, 1)) / np.log(LAG_RATIO)))
+    )
     pairs = [(lag, delay) for lag in lags for delay in _spaced(delays, lag / 5)]
     blocks = [Block(examples, rows) for rows in examples.blocks()]
     whiteners = [

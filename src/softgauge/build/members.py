@@ -68,8 +68,7 @@ def process(
         count, room = _room(numbers, useful, beliefs.curved, examples.times is not None)
         kept = np.sort(order[: max(count, forced.sum())])
         used, some = [features[place] for place in kept], examples.with_features(kept)
-        signed = dict.fromkeys(feature.variable for feature in used if study.sign(feature.variable))
-        signs = np.array([[study.sign(v) * (feature.variable is v) for feature in used] for v in signed])
+        signs = np.array([study.sign(feature.variable) for feature in used])
         fitted = posterior(some, settings.with_features(kept), room, beliefs.robust, signs)
         return Member(
             used, lambda x, _: fitted.opinion(x * scales(used)), lambda: fitted.mean(some.X), fitted.surprises

@@ -90,6 +90,12 @@ class Plan:
         for effect in (effect for each in found for effect in each):
             shares[effect.tag] = max(shares.get(effect.tag, 1e-4), effect.share)
         sensor = self.sensor(says, reaches, shares)
+        columns = [self.screened.columns[tag.name] for tag in sensor.tags]
+        sample = guards.sample(
+            columns, self.record, int(np.clip(_sample_size(self.record) // len(columns), 20, 600))
+        )
+        digits = [2 - int(np.floor(np.log10(tag.spread))) for tag in sensor.tags]
+        sensor.sample = [list(map(round, row, digits)) for row in sample.tolist()]
         sensor.effects = {target.name: each for target, each in zip(sensor.targets, found, strict=True)}
         return sensor
 
@@ -111,6 +117,11 @@ def learned(record: Record, recipe: Recipe, only: Sequence[Collection[str]] | No
     return Plan(record, recipe, columns, studies, members)
 
 
+def _sample_size(record: Record) -> int:
+    """Advice on setpoints, which needs the sample most, mostly weighs several targets."""
+    return 1500 if record.period and len(record.lessons) == 1 else 4000
+
+
 def _numbers(name: str, names: list[str], study: Study) -> int:
     """What a model may store, so that the sensor keeps within the recipe's size and work."""
     recipe, processes = study.recipe, [each for each in names if "Gaussian" in each]
@@ -118,7 +129,12 @@ def _numbers(name: str, names: list[str], study: Study) -> int:
         min(len(study.screened.columns), 40 if study.record.period else 10_000),
         len(study.record.lessons),
     )
-    room = (recipe.max_kb * 1000 - 5000 - tags * (300 + 6 * tags * bool(study.record.period))) / targets
+    room = (
+        recipe.max_kb * 1000
+        - 5000
+        - 7 * _sample_size(study.record)
+        - tags * (300 + 6 * tags * bool(study.record.period))
+    ) / targets
     room -= (tags * 350 + 11_000 * len(processes)) * bool(study.record.period)
     numbers = min(room / BYTES_PER_NUMBER, recipe.max_multiply_adds * 0.8 / targets)
     portions = {each: 1 if "linear" in each else 3 for each in processes}

@@ -89,7 +89,7 @@ def record_of(history: Table, labs: Table | None, recipe: Recipe) -> Record:
         for target in targets
     ]
     notes = [note for each in found for note in each.notes]
-    running = _running(history, recipe, notes)
+    running = running_rows(history, recipe, notes)
     lessons = [
         _lesson(target, each.final(), history, source, running, notes)
         for target, each in zip(targets, found, strict=True)
@@ -129,7 +129,7 @@ def _by_row(table: Table, target: Target) -> Labs:
     return Labs(rows, rows, values[rows])
 
 
-def _running(history: Table, recipe: Recipe, notes: list[str]) -> Array:
+def running_rows(history: Table, recipe: Recipe, notes: list[str]) -> Array:
     running = np.ones(history.rows, bool)
     if history.clock is None:
         if recipe.leave_out:

@@ -72,7 +72,7 @@ def _write_csv(frame: pl.DataFrame, clock: Clock | None, path: Path) -> None:
     if clock is not None:
         frame = frame.with_columns(_written(clock))
     frame.columns = _inert(pl.Series(frame.columns)).to_list()
-    fractions = clock is not None and ((clock.instants + clock.offsets) % SECOND).any()
+    fractions = any(column.dt.microsecond().max() for column in frame if column.dtype == pl.Datetime)
     frame.write_csv(path, datetime_format="%Y-%m-%dT%H:%M:%S" + "%.6f" * bool(fractions))
 
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from softgauge.arrays import Array
-from softgauge.cores import over_blocks
+from softgauge.cores import one_blas_thread, over_blocks
 from softgauge.errors import InputError, suggestion
 from softgauge.graph import Builder, Graph, Signal
 from softgauge.models import checking
@@ -109,7 +109,8 @@ class Regressor(Family):
         targets = checking.numbers(y, "y")
         checking.check_finite(targets, "y")
         self._one_target = targets.ndim == 1
-        self._learn(array, targets.reshape(len(array), -1))
+        with one_blas_thread():
+            self._learn(array, targets.reshape(len(array), -1))
         return self
 
     def predict(self, X: Any) -> Array:
@@ -140,7 +141,8 @@ class Classifier(Family):
         if len(self.classes_) < 2:
             raise InputError(f"y holds one class only ({self.classes_[0]}). A classifier needs two.")
         members = np.eye(len(self.classes_))[codes]
-        self._learn(array, members)
+        with one_blas_thread():
+            self._learn(array, members)
         self.sharpness_ = 1.0 if self.learns_odds else _sharpness(self._all_outputs(array), members)
         return self
 

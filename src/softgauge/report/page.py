@@ -55,7 +55,13 @@ class Page:
     def figures(self, *figures: Figure) -> None:
         """Side by side, where there is room."""
         self.blocks.append(
-            {"kind": "figures", "figures": [msgspec.json.encode(each).decode() for each in figures]}
+            {
+                "kind": "figures",
+                "figures": [
+                    msgspec.json.encode(each, enc_hook=lambda number: number.tolist()).decode()
+                    for each in figures
+                ],
+            }
         )
 
     def pictures(self, pictures: Iterable[tuple[str, bytes]]) -> None:

@@ -93,8 +93,11 @@ def checked_in_time(
     # NaN is no news, and leaves a tag as it was. Infinity marks it as bad.
     trouble = previous(np.zeros(len(tags))).named("standing fault")
     faults = trouble.becomes(where(number, far * FAR, where(raw.map("abs") > NEVER, MISSING, trouble)))
+    grace = (
+        where(faults, elapsed.at_most(period), period) * GRACE_PERIODS
+    )  # a known fault gets scans, not periods
     faults = where(faults, faults, (silence > [tag.fresh for tag in tags]) * MISSING)
-    gone = (faults > 0) * (silence > GRACE_PERIODS * period)
+    gone = (faults > 0) * (silence > grace)
     if any(tag.frozen_after < NEVER for tag in tags):
         still = previous(np.zeros(len(tags))).named("seconds without a move")
         stillness = still.becomes(held.map("equal", last) * (still + elapsed.at_most(5 * period)))

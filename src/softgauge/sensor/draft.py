@@ -65,10 +65,18 @@ class Draft:
             elapsed = elapsed - away.becomes(self._bad * elapsed)
         self.values, self.elapsed = self._checked.values, elapsed
         self.novelty = self.builder.constant(0.0)  # set it so that 1 is the edge of what was learned
+        self._least_reason = self.builder.constant(0.0)
         self._answers: list[Answer] = []
 
     def value(self, name: str) -> Signal:
         return self.values[[tag.name for tag in self.tags].index(name)]
+
+    def refuse(self, condition: Signal, reason: int = checks.UNUSUAL) -> None:
+        """Where the condition holds, the status is bad."""
+        self._bad, self._least_reason = (
+            self._bad.at_least(condition),
+            self._least_reason.at_least(condition * reason),
+        )
 
     def add_number(
         self,
@@ -110,11 +118,13 @@ class Draft:
 
     def _status(self) -> dict[str, Signal]:
         faults = self._checked.faults
-        reason = faults.reduce("max").at_least((self.novelty > 1) * checks.UNUSUAL)
+        reason = (
+            faults.reduce("max").at_least((self.novelty > 1) * checks.UNUSUAL).at_least(self._least_reason)
+        )
         status = reason > 0
         if any(answer.chances for answer in self._answers):
             strange = (self.novelty > UNKNOWN_NOVELTY).at_least(faults.map("equal", checks.FAR).reduce("max"))
-            missing = reason.map("equal", checks.MISSING)
+            missing = reason.map("equal", checks.MISSING).at_least(self._least_reason > 0)
             status = where(
                 strange > self._bad * missing, checks.UNKNOWN, where(self._bad, checks.BAD, status)
             )

@@ -38,7 +38,7 @@ def response_times(period: float, memory: float) -> Array:
 
 def effects(sensor: Sensor, points: Array) -> list[list[Effect]]:
     """For each target, every tag's effect at these rows of inputs, the largest share first."""
-    times, probe = response_times(sensor.period, sensor.memory), _Probe(sensor)
+    times, probe = response_times(sensor.period, sensor.memory), Probe(sensor)
     steady = [probe.response(point, point, times) for point in points]
     found = []
     for place, tag in enumerate(sensor.tags):
@@ -75,19 +75,17 @@ def _effect(tag: str, share: float, times: Array, response: Array, period: float
     if len(times) == 1 or not gain:
         return Effect(tag, share, gain)
     since = times - period / 2  # the step falls between two scans
-    delays, lags = (
-        np.append(0, times - period / 2)[:, None, None],
-        np.geomspace(period / 10, times[-1], 60)[:, None],
-    )
-    shapes = 1 - np.exp(-np.maximum(since - delays, 0) / lags)
+    delays = period * np.unique(np.geomspace(1, times[-1] / period, 80).round()) - period
+    lags = np.geomspace(period / 10, times[-1], 60)
+    shapes = 1 - np.exp(-np.maximum(since - delays[:, None, None], 0) / lags[:, None])
     delay, lag = np.unravel_index(((shapes - response / gain) ** 2).sum(axis=2).argmin(), shapes.shape[:2])
-    fitted = short([max(delays[delay, 0, 0] - period / 2, 0), lags[lag, 0] * bool(lag)], 3).tolist()
+    fitted = short([delays[delay], lags[lag] * bool(lag)], 3).tolist()
     return Effect(tag, share, gain, *fitted, tuple(short(response, 3).tolist()))  # type: ignore[call-arg]
 
 
 def moved_by(sensor: Sensor, times: Array, values: Array, since: int, target: int) -> tuple[float, Array]:
     """What the last estimate owes to the moves of all tags, and of each, since the row `since`."""
-    probe = _Probe(sensor)
+    probe = Probe(sensor)
     now = probe.run(times, values)[-1, target]
 
     def without(places: Array | slice) -> float:
@@ -98,7 +96,7 @@ def moved_by(sensor: Sensor, times: Array, values: Array, since: int, target: in
     return without(slice(None)), np.array([without(np.array([place])) for place in range(len(sensor.tags))])
 
 
-class _Probe:
+class Probe:
     """A sensor that starts afresh for each run, with its correction held as it was fitted."""
 
     def __init__(self, sensor: Sensor) -> None:

@@ -45,6 +45,7 @@ class Sensor(Stored, kw_only=True):
     effects: dict[str, list[Effect]] = {}  # noqa: RUF012
     candidates: dict[str, dict[str, float]] = {}  # noqa: RUF012
     warnings: list[str] = []  # noqa: RUF012
+    sample: list[list[float]] = []  # noqa: RUF012 - rows of the history, which show where it has support
     graph: Graph
 
     def __post_init__(self) -> None:

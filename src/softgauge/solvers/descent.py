@@ -11,16 +11,17 @@ def batch_descent(
 ) -> Epochs:
     """`step = momentum * step - (1 - momentum) * rate * gradient`, once an epoch.
 
-    An adaptive rate grows by 5% after a gain. A step that adds over 4% to the loss is taken back,
-    and the rate falls by 30%.
+    An adaptive rate grows by 5% after a gain. A step to over 4% above the lowest loss is taken
+    back, and the rate falls by 30%.
     """
     value, gradient = loss.gradient(weights)
-    step = np.zeros_like(weights)
+    step, lowest = np.zeros_like(weights), value
     while True:
         yield weights, value
+        lowest = min(lowest, value)
         step = momentum * step - (1 - momentum) * rate * gradient
         trial_value, trial_gradient = loss.gradient(weights + step)
-        if adaptive and not trial_value <= 1.04 * value:
+        if adaptive and not trial_value <= 1.04 * lowest:
             rate, step = 0.7 * rate, np.zeros_like(step)
             continue
         if adaptive and trial_value < value:

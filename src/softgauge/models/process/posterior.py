@@ -61,7 +61,7 @@ class Posterior:
 def posterior(
     examples: Examples, s: Settings, room: Room, robust: bool = True, signs: Array | None = None
 ) -> Posterior:
-    """Each row of `signs` is a sum of features' weights that must not be negative."""
+    """`signs` has 1 or -1 for each feature whose weight must have that sign, and else 0."""
     X, count, times = examples.X, examples.X.shape[1], examples.times
     basis = Basis.of(X, s, room.units, room.coordinates)
     features = basis.features(X)
@@ -79,8 +79,8 @@ def posterior(
     head, surprises = filtered(
         prior, seen, examples.y, s.noise + LEAST_NOISE + left, ones[:, 0] if times is None else times, robust
     )
-    if signs is not None and len(signs):
-        head = _with_signs(head, np.pad(signs * np.sqrt(s.linear), [(0, 0), (1, seen.shape[1] - 1 - count)]))
+    if signs is not None:
+        head = _with_signs(head, np.pad(signs, (1, seen.shape[1] - 1 - count)))
     centred = features[:: len(X) // SAMPLE + 1] - level
     spread = centred.T @ centred / len(centred)
     unsure, reduced = _reduced(head, spread, free, 0 if times is None else room.unsure)
@@ -113,15 +113,15 @@ def _prior(s: Settings, static: int, drifting: int, times: Array | None) -> Head
     )
 
 
-def _with_signs(head: Head, sums: Array) -> Head:
-    """Learn that each sum of the wrong sign is zero, the worst first."""
+def _with_signs(head: Head, signs: Array) -> Head:
+    """Learn that each weight of the wrong sign is zero, the worst first."""
     weights, covariance = head.weights, head.covariance
-    for _ in sums:
-        if (gains := sums @ weights).min() >= -1e-12:
+    for _ in signs.nonzero()[0]:
+        if (signs * weights)[worst := np.argmin(signs * weights)] > -1e-9:
             break
-        pull = covariance @ (worst := sums[gains.argmin()])
-        weights = weights - pull * gains.min() / (worst @ pull)
-        covariance = covariance - np.outer(pull, pull) / (worst @ pull * (1 + 1e-9))
+        pull = covariance[worst]
+        weights = weights - pull * weights[worst] / pull[worst]
+        covariance = covariance - np.outer(pull, pull) / (pull[worst] * (1 + 1e-9))
     return Head(weights, covariance, head.drift, head.times)
 
 
