@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, Generic, TypeVar
 
@@ -11,9 +11,11 @@ import typer
 from softgauge.arrays import Array
 from softgauge.cores import CORES, side_by_side
 from softgauge.errors import InputError
+from softgauge.vision import images
 from softgauge.vision.footage import Footage, Frame
 
 Result = TypeVar("Result")
+MOST_PICTURES = 12
 
 
 @dataclass(frozen=True)
@@ -59,3 +61,25 @@ def table(found: Sequence[Mapping[str, Any]], columns: Mapping[str, type]) -> An
     timed = {"frame": int, "seconds": float} if any(row["frame"] is not None for row in found) else {}
     schema = {"file": str, **timed, **columns, "status": str, "reason": str}
     return pl.DataFrame({name: [row.get(name) for row in found] for name in schema}, schema, strict=False)
+
+
+@dataclass
+class Survey:
+    """What a run over footage found: the rows of its table, and some pictures for its report."""
+
+    columns: Mapping[str, type]
+    expected: int  # frames
+    frames: int = 0
+    found: list[dict[str, Any]] = field(default_factory=list)
+    pictures: list[tuple[str, bytes]] = field(default_factory=list)
+
+    def add(self, done: Done[Any], found: Sequence[Mapping[str, Any]], picture: Array | None) -> None:
+        self.found += rows(done, found)
+        due = len(self.pictures) * self.expected <= self.frames * MOST_PICTURES
+        if picture is not None and due and len(self.pictures) < MOST_PICTURES:
+            place = "" if done.seconds is None else f" at {done.seconds:g} s"
+            self.pictures.append((done.name + place, images.preview(picture)))
+        self.frames += 1
+
+    def table(self) -> Any:
+        return table(self.found, self.columns)

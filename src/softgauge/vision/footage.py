@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pathlib import Path
 from re import split
 from typing import Any
@@ -32,12 +33,13 @@ class Frame:
     read: Callable[[], Array]
     number: int | None = None  # in its video, from 0
     seconds: float | None = None
+    stem: str = ""  # for naming what is made of it: unlike any other frame's
 
-    @property
-    def stem(self) -> str:
-        """For naming what is made of it."""
-        stem = self.name.removesuffix(Path(self.name).suffix)
-        return stem if self.number is None else f"{stem}_{self.number:06}"
+    def light(self, image: Array) -> Frame:
+        """To keep for a report. A file can be read again, but a video's frame holds all its pixels."""
+        if self.number is None:
+            return self
+        return replace(self, read=partial(images.decode, images.preview(image), self.name))
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,24 @@ class Footage:
             found = [(_whole_name(path), path) for _, path in found]
         return cls({os.fsencode(name).decode(errors="backslashreplace"): path for name, path in found})
 
+    @cached_property
+    def stems(self) -> dict[str, str]:
+        """By name. Files that differ only in their suffix keep it."""
+        plain = {name: name.removesuffix(Path(name).suffix) for name in self.files}
+        uses = Counter(stem.casefold() for stem in plain.values())
+        return {name: stem if uses[stem.casefold()] == 1 else name for name, stem in plain.items()}
+
+    def check_outputs(self, folder: Path, endings: Sequence[str]) -> None:
+        """Refuse a folder in which a stem with one of these endings would land on an input."""
+        if folder.is_file():
+            raise InputError(f"{folder} is a file. Give -o a folder.")
+        inputs = {path.resolve() for path in self.files.values()}
+        for output in (folder / (stem + ending) for stem in self.stems.values() for ending in endings):
+            if output.exists() and output.resolve() in inputs:
+                raise InputError(
+                    f"{output} is one of the inputs, and would be overwritten. Give -o another folder."
+                )
+
     @property
     def has_video(self) -> bool:
         return any(map(is_video, self.files.values()))
@@ -64,9 +84,9 @@ class Footage:
     def __iter__(self) -> Iterator[Frame]:
         for name, path in self.files.items():
             if is_video(path):
-                yield from _frames(name, path)
+                yield from _frames(name, self.stems[name], path)
             else:
-                yield Frame(name, partial(images.read, path))
+                yield Frame(name, partial(images.read, path), stem=self.stems[name])
 
 
 def classes(folder: PathLike) -> dict[str, Footage]:
@@ -97,7 +117,9 @@ def recording(path: Path, rate: float, width: int, height: int) -> Iterator[Call
         raise InputError(f"{path}: a video's name must end in .mp4, .avi, .mov or .mkv.")
     with whole(path) as draft, TemporaryDirectory(dir=draft.parent, prefix=".") as folder:
         named = Path(folder, f"video{path.suffix}").resolve()  # FFmpeg picks the container by the name
-        writer = cv2.VideoWriter(str(named), cv2.VideoWriter.fourcc(*"mp4v"), rate, (width, height))
+        writer = cv2.VideoWriter(
+            str(named), cv2.VideoWriter.fourcc(*"mp4v"), rate if 0 < rate < 1000 else 25, (width, height)
+        )
         try:
             if not writer.isOpened():
                 raise InputError(f"{path}: a video of {width} x {height} pixels cannot be written.")
@@ -153,19 +175,19 @@ def _length(path: Path) -> int:
         return max(int(video.get(cv2.CAP_PROP_FRAME_COUNT)), 1)
 
 
-def _frames(name: str, path: Path) -> Iterator[Frame]:
+def _frames(name: str, stem: str, path: Path) -> Iterator[Frame]:
     number = 0
     try:
         with _opened(path) as video:
             images.check_size(video.get(cv2.CAP_PROP_FRAME_WIDTH), video.get(cv2.CAP_PROP_FRAME_HEIGHT), name)
             while (image := video.read()[1]) is not None:
                 seconds = round(video.get(cv2.CAP_PROP_POS_MSEC) / 1000, 4)
-                yield Frame(name, partial(images.swapped, image), number, seconds)
+                yield Frame(name, partial(images.swapped, image), number, seconds, f"{stem}_{number:06}")
                 number += 1
         if not number:
             raise InputError(f"{name} is damaged, or is a kind of video that cannot be read.")
     except InputError as error:
-        yield Frame(name, partial(_fail, error))
+        yield Frame(name, partial(_fail, error), stem=stem)
 
 
 def _fail(error: InputError) -> Array:
