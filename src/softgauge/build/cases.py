@@ -12,7 +12,7 @@ from msgspec.structs import replace as changed
 from softgauge.arrays import Array
 from softgauge.build.recipe import Recipe
 from softgauge.build.record import Lesson, Record
-from softgauge.build.screening import screened
+from softgauge.build.screening import MOST_ABSENT, screened
 from softgauge.data.aliases import called
 from softgauge.data.labs import Labs
 from softgauge.data.table import Table, plain
@@ -27,7 +27,11 @@ REMARKS += "|source|notes?|remarks?|comments?|description|备注"
 
 
 def inputs_of(
-    table: Table, targets: Sequence[str], ignore: Sequence[str], force: Sequence[str] = ()
+    table: Table,
+    targets: Sequence[str],
+    ignore: Sequence[str],
+    force: Sequence[str] = (),
+    keep_sparse: bool = False,
 ) -> tuple[list[Tag], list[str]]:
     """The columns that can be inputs, and notes on the others. Every row of `table` has a result."""
     table, rows = replace(table, clock=None, reported=None), np.arange(table.rows)
@@ -36,6 +40,13 @@ def inputs_of(
         Lesson(Target(name), Labs(rows, rows, table.numbers.get(name, nothing)), rows) for name in targets
     ]
     remarks = [name for name in called(table.names, REMARKS) if name not in (*force, *targets)]
+    if keep_sparse:  # a symptom that is seldom noted may still be the telling one
+        gappy = [name for name in table.names if 0 < (table.text(name) != "").mean() <= 1 - MOST_ABSENT]
+        unwanted = {*remarks, *targets, *map(table.name, ignore)}
+        force = [
+            *force,
+            *(name for name in gappy if name not in unwanted and len({*table.text(name)} - {""}) > 1),
+        ]
     recipe = Recipe(forbid=[*ignore, *remarks], force=list(force), outliers="none")
     found = screened(Record(table, lessons, np.ones(table.rows, bool), []), recipe)
     notes = [

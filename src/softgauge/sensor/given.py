@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +17,7 @@ MISSING = -NEVER
 
 def as_given(draft: Draft) -> Signal:
     """The tags unclipped, with `MISSING` for no value."""
-    raw = Signal(draft.builder, [op.name for op in draft.builder.operations].index("tags"))
-    return where(raw.map("abs") < NEVER, raw, MISSING)
+    return where(draft.raw.map("abs") < NEVER, draft.raw, MISSING)
 
 
 def is_given(values: Signal) -> Signal:
@@ -31,6 +31,11 @@ def marked(values: Array) -> Array:
 
 def given_in(table: Table, tags: Sequence[Tag]) -> Array:
     return marked(np.column_stack([tag.column(table) for tag in tags]))
+
+
+def as_wide(options: dict[str, Any]) -> dict[str, Any]:
+    """Each row is a case, even if dates repeat, unless the reader's options say otherwise."""
+    return {"wide": not (options.get("tag_column") or options.get("value_column"))} | options
 
 
 def with_every_tag(table: Table, tags: Sequence[Tag]) -> tuple[Table, list[str]]:
