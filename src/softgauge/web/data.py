@@ -38,6 +38,13 @@ class Loaded:
     def facts(self) -> dict[str, Any]:
         return describe(self.table)
 
+    @property
+    def outline(self) -> dict[str, Any]:
+        """As much of the facts as a trend needs, which then need not wait for the checks."""
+        table, clock = self.table, self.table.clock
+        start, end = (clock and clock.written(row) for row in (0, -1))
+        return {"rows": table.rows, "start": start, "end": end, "tags": {name: {} for name in table.numbers}}
+
     def trend(self, name: str, span: Sequence[Any] | None, most: int) -> dict[str, Any]:
         """Each stretch's lowest and highest value, so that no spike is lost. A hole breaks the line."""
         column = self.table.numbers[self.table.name(name)]
@@ -86,12 +93,14 @@ def as_json(content: Any) -> Response:
 
 
 @routes.get("/described")
-def described(folder: Here, name: str) -> Response:
+def described(folder: Here, name: str, brief: bool = False) -> Response:
     """A file that leaves something open is no failure here: the page asks, and reads it again."""
     recipe, found = recipe_at(folder, name), dict[str, Any]()
     for role in ("data", "labs"):
         try:
-            if getattr(recipe, role):
+            if getattr(recipe, role) and brief:
+                found[role] = _part(recipe, role).outline
+            elif getattr(recipe, role):
                 facts = _part(recipe, role).facts
                 found[role] = facts | {
                     key: list(map(folder.shortened, facts[key])) for key in ("understood", "doubts")

@@ -27,7 +27,7 @@ class Job(msgspec.Struct):
     id: str
     topic: str  # by which a page finds its own
     words: list[str]
-    output: str  # a file, or a folder of them
+    output: str  # a file, a folder of them, or nothing
     started: float
     ended: float | None = None
     state: str = "running"  # then done, failed, cancelled or interrupted
@@ -46,15 +46,18 @@ class Jobs:
                 job = self.all[path.stem] = msgspec.json.decode(path.read_bytes(), type=Job)
                 job.id, job.state = path.stem, "interrupted" if job.state == "running" else job.state
 
-    def start(self, topic: str, words: list[str], output: str, within: str = "") -> dict[str, Any]:
-        """`output` gets a number if it is taken. With `within`, it is a folder, and that is the -o in it."""
+    def start(
+        self, topic: str, words: list[str], output: str, within: dict[str, str] | None = None
+    ) -> dict[str, Any]:
+        """`output` gets a number if it is taken. If it is a folder, options may name places `within` it."""
         with self._lock:
             if len(self._processes) >= MOST_RUNNING:
                 raise InputError(f"{MOST_RUNNING} jobs are running, which is the limit. Wait, or cancel one.")
-            # A job that was cut off from its server may yet write its output.
-            taken = [job.output for job in self.all.values() if job.state in ("running", "interrupted")]
-            output = self.folder.name(self.folder.free(output, taken, ".html"))
-            words = [*words, f"--output={Path(output, within).as_posix()}"]
+            if output:  # a job that was cut off from its server may yet write its own
+                taken = [job.output for job in self.all.values() if job.state in ("running", "interrupted")]
+                output = self.folder.name(self.folder.free(output, taken, ".html"))
+                places = (within or {"--output": ""}).items()
+                words = words + [f"{option}={Path(output, place).as_posix()}" for option, place in places]
             job = Job(str(time.time_ns()), topic, words, output, time.time())
             while job.id in self.all:  # Windows' clock is coarse
                 job.id = str(int(job.id) + 1)
@@ -125,7 +128,7 @@ class Jobs:
             "problem": (problem.strip() or "".join(lines[-1:])) if job.state == "failed" else None,
             "printed": self._text(number, "out")[-20_000:],
             "curves": _curves(log),
-            "files": self.folder.listing(output) if job.state != "running" and output.is_dir() else [],
+            "files": self.folder.listing(output) if job.output and job.state == "done" else [],
         }
 
 

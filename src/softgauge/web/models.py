@@ -102,7 +102,7 @@ def produce(folder: Here, jobs: Running, name: str, what: str) -> Any:
         return jobs.start(topic, ["export", f"./{folder.name(path)}", f"--to={what}"], f"{stem}-{what}")
     recipe = _sensor(folder, name).recipe
     if not recipe.get("data"):
-        raise InputError(f"{name} does not name its history. Use Estimate, under Tools.")
+        raise InputError(f"{name} does not name its history. Choose Use a model, under Tools.")
     sources = [f"./{folder.name(folder.source(each, path.parent))}" for each in recipe["data"]]
     words = ["predict", f"./{folder.name(path)}", *sources, *reading_words(recipe.get("read", {}))]
     return jobs.start(topic, words, f"{stem}-estimates.csv")

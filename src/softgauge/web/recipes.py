@@ -1,5 +1,6 @@
 """What the user clicks is kept as a recipe, which `softgauge fit --recipe` takes as it is."""
 
+import re
 import shutil
 import threading
 from hashlib import sha256
@@ -40,9 +41,10 @@ def _settings(recipe: Recipe, home: Path) -> dict[str, Any]:
 
 def toml(settings: dict[str, Any]) -> str:
     try:
-        return tomli_w.dumps(settings)
+        text = tomli_w.dumps(settings)
     except TypeError as error:
         raise InputError(f"A setting cannot be written in a recipe: {error}.") from error
+    return re.sub(r",\n +", ", ", re.sub(r"(?<=\[)\n +|,\n *(?=\])", "", text))  # a list on one line
 
 
 def _version(path: Path) -> str:

@@ -17,17 +17,16 @@ routes = APIRouter()
 
 
 class Field(Struct, forbid_unknown_fields=True):
-    """Without an `option`, it is an argument. The choices of a file are the kinds that it may be."""
+    """One of the folder's `files` of those kinds, one of `choices`, several numbers, or of its `kind`."""
 
     label: str
-    option: str = ""
-    kind: Literal["file", "column", "columns", "number", "numbers", "text", "texts", "choice", "flag"] = (
-        "text"
-    )
+    option: str = ""  # only a file may be an argument, so that no text can name one
+    files: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()
+    parts: tuple[str, ...] = ()  # the labels of its numbers
+    kind: Literal["text", "texts", "number", "flag", "column", "columns", "target"] = "text"
     required: bool = False
     hint: str = ""
-    parts: tuple[str, ...] = ()  # the labels of its numbers
 
     def words(self, folder: Folder, values: list[str]) -> list[str]:
         """A value is joined to its option, so that none can pass for another option."""
@@ -35,11 +34,11 @@ class Field(Struct, forbid_unknown_fields=True):
             if self.required:
                 raise InputError(f"{self.label}: this is needed.")
             return []
-        if self.kind == "file":
+        if self.files:
             values = [f"./{folder.name(folder.source(each))}" for each in values]
         if self.kind == "flag":
             return [self.option]
-        if self.kind == "numbers":
+        if self.parts:
             return [self.option, *self._numbers(values)]
         return [f"{self.option}={each}" if self.option else each for each in values]
 
@@ -54,8 +53,8 @@ class Action(Struct, forbid_unknown_fields=True):
     command: str
     label: str
     fields: list[Field]
-    output: str = ""  # within the run's own folder, or else that folder
-    reads: bool = False  # whether it takes the reader's options
+    output: str = ""  # within the run's own folder, if it writes anything
+    draws: str = ""  # an option that names a folder for pictures
 
 
 class Tool(Struct, forbid_unknown_fields=True):
@@ -102,8 +101,9 @@ def use(
     words = action.command.split()
     for field in action.fields:
         words += field.words(folder, values.get(field.label, []))
-    words += reading_words(reading) if action.reads else []
-    return jobs.start(f"tool {name} {place}", words, f"results/{name}", action.output)
+    output = action.output and f"results/{name}"
+    within = {"--output": action.output} | ({action.draws: "drawn"} if action.draws else {})
+    return jobs.start(f"tool {name} {place}", words + reading_words(reading), output, within)
 
 
 def reading_words(reading: dict[str, Any]) -> list[str]:

@@ -52,7 +52,7 @@ function fitCard(last) {
     }));
   };
   const start = button([icon("play"), t("Build the sensor")], async () => {
-    await saved();
+    if (!(await saved())) return;
     if (!state.recipe.settings.target) return fill(result, problem(t("First choose what to estimate.")));
     follow(await post("fit", { name }));
   }, ".primary.large");

@@ -100,17 +100,19 @@ async function content(tab, found, settings) {
   const roles = Object.keys(found), open = roles.filter((role) => found[role].problem);
   if (open.length) return open.map((role) => readCard(role, found[role], settings));
   if (!found.data) return empty("data", t("Start with the plant's history"), t("Drop the historian's export and the lab's results on the left, just as they were saved. If the results are a column of the history, one file is enough."));
-  const doubts = roles.flatMap((role) => found[role].doubts).length;
-  const names = [["trends", t("Trends")], ["reading", [t("How it was read"), " ", doubts > 0 && h("span.badge.use", t("doubts: {0}", doubts))]], ["relations", t("Correlations and PCA")]];
-  return [
-    tabs(names.map(([key, label]) => [key, label, link("data", key)]), tab),
-    tab === "reading" ? roles.map((role) => readCard(role, found[role], settings)) : tab === "relations" ? await relationsCard() : await trends(found),
-  ];
+  const view = tab === "reading" ? roles.map((role) => readCard(role, found[role], settings)) : tab === "relations" ? await relationsCard() : await trends(found);
+  const doubts = h("span.badge.use", { hidden: true });
+  get("described", { name: state.recipe.name }).then((all) => {
+    const count = Object.values(all).flatMap((each) => each.doubts ?? []).length;
+    Object.assign(doubts, { hidden: !count, textContent: t("doubts: {0}", count) });
+  });
+  const names = [["trends", t("Trends")], ["reading", [t("How it was read"), " ", doubts]], ["relations", t("Correlations and PCA")]];
+  return [tabs(names.map(([key, label]) => [key, label, link("data", key)]), tab), view];
 }
 
 export async function dataPage(tab = "trends") {
   const recipe = await openRecipe(), settings = recipe?.settings ?? {};
-  const found = recipe ? await get("described", { name: recipe.name }) : {};
+  const found = recipe ? await get("described", { name: recipe.name, brief: tab !== "reading" }) : {};
   const ready = found.data && !found.data.problem && !found.labs?.problem;
   return [
     header(t("Data"), t("See how the files were read, and leave out what should not be learned."), recipePicker(),

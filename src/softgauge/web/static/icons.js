@@ -13,6 +13,7 @@ const OUTLINES = {
   edit: "M4 20l1-4L16 5l3 3L8 19zM14 7l3 3",
   picture: "M4 5h16v14H4zM4 16l5-5 4 4 2-2 5 5M15 9h.1",
   report: "M6 3h8l4 4v14H6zM9 12h6M9 16h6",
+  model: "M12 3l8 4.5v9L12 21l-8-4.5v-9zM4 7.5l8 4.5 8-4.5M12 12v9",
   code: "M8 7l-5 5 5 5M16 7l5 5-5 5",
   column: "M8 6a4 3 0 018 0v12a4 3 0 01-8 0zM8 9h5M11 12h5M8 15h5M3 12h5M16 6h5M16 18h5",
   identify: "M3 19h4C9 7 11 4 14 7s4 1 7 1",

@@ -1,13 +1,14 @@
 // English is the key of every phrase. Changing the language loads the page afresh.
 export const language = localStorage.getItem("language") ?? (navigator.language.startsWith("zh") ? "zh" : "en");
-const phrases = new Map(language === "zh" ? Object.entries(await (await fetch("/static/zh.json")).json()) : []);
+const dictionary = async (name) => new Map(language === "zh" ? Object.entries(await (await fetch(`/static/${name}`)).json()) : []);
+const [phrases, reported] = await Promise.all(["zh.json", "zh-reports.json"].map(dictionary));
 
 const filled = (phrase, values) => phrase.replace(/\{(\d)\}/g, (_, place) => values[place]);
 
 export const t = (phrase, ...values) => filled(phrases.get(phrase) ?? phrase, values);
 
-// The reports and messages arrive as finished English, so they are matched against the phrases.
-const patterns = [...phrases]
+// The reports and messages arrive as finished English, so they are matched against known sentences.
+const patterns = [...reported]
   .filter(([phrase]) => phrase.includes("{0}"))
   .sort(([a], [b]) => b.length - a.length)
   .map(([phrase, translation]) => {
@@ -15,8 +16,10 @@ const patterns = [...phrases]
     return [new RegExp(`^${literal.replace(/\{\d\}/g, "(.+?)")}$`), translation];
   });
 
-export function told(text, names = true) {
-  if (phrases.has(text) && (names || text.includes(" "))) return phrases.get(text); // one word may be a tag
+// Text that is not `ours` may be a tag's name, which must not change because it happens to be a word we know.
+export function told(text, ours = true) {
+  const known = ours ? reported.get(text) ?? phrases.get(text) : text.includes(" ") && reported.get(text);
+  if (known) return known;
   for (const [pattern, translation] of text.length < 400 ? patterns : []) {
     const found = pattern.exec(text);
     if (found) return filled(translation, found.slice(1).map((part) => told(part, false)));

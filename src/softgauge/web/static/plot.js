@@ -4,6 +4,7 @@ import { t, told } from "./language.js";
 
 export const BLUE = "#1f63b5", ORANGE = "#d9730d", GREY = "#98a2b3", INK = "#1d2939";
 const COLOURS = [BLUE, ORANGE, "#12805c", "#7a5af8", "#c0362c", "#0e9384", "#b54708", "#667085"];
+const OUR_WORDS = /^(estimate|hours|minutes|epoch) ?$/; // any other label may be a tag
 const SETTINGS = { displayModeBar: false, showTips: false, doubleClick: "autosize" };
 
 // Plotly reads markup in its labels.
@@ -84,7 +85,7 @@ const limit = (type, end) => h("input", type === "date"
 
 // A figure that the server made, in the user's language.
 export function served({ data, layout }) {
-  for (const part of [layout, layout.xaxis, layout.yaxis]) if (part?.title?.text) part.title.text = told(part.title.text.trim(), part === layout);
-  for (const trace of data) if (trace.name) trace.name = told(trace.name, trace.name === "estimate");
+  for (const part of [layout, layout.xaxis, layout.yaxis]) if (part?.title?.text) part.title.text = inert(told(plain(part.title.text).trim(), part === layout || OUR_WORDS.test(part.title.text)));
+  for (const trace of data) if (trace.name) trace.name = told(trace.name, OUR_WORDS.test(trace.name));
   return plot({ data, layout });
 }

@@ -23,9 +23,9 @@ export async function results({ files, output, printed, topic }) {
   const found = (list) => (topic !== "demo" ? list : reports.length ? [] : list.filter((file) => own.includes(file)));
   const pictures = found(ending(/\.(png|jpe?g)$/)).slice(0, MOST_PICTURES);
   return [
-    h(".row", h("a.button", download(output), icon("download"), t("Download all")),
+    output && h(".row", h("a.button", download(output), icon("download"), t("Download all")),
       own.slice(0, MOST_FILES).map((file) => h("a.button.quiet", { ...download(file.name), title: size(file.bytes) }, short(file)))),
-    !reports.length && printed && card("", h("pre", printed)),
+    !reports.length && printed && card("", h("pre.printed", printed)),
     await Promise.all(reports.map((file) => report(file.name))),
     pictures.length > 0 && card("", h(".pictures", pictures.map((file) =>
       h("figure", h("img", { src: address("download", { name: file.name }), alt: short(file) }), h("figcaption", short(file)))))),

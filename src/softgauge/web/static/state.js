@@ -27,8 +27,14 @@ export const post = (route, query, body = {}) =>
 export const refreshFiles = async () => Object.assign(state, await get("files"));
 export const choose = (name) => localStorage.setItem(`recipe ${state.folder}`, name);
 
-let saving = Promise.resolve();
-export const saved = () => saving;
+let saving = Promise.resolve(), refusals = 0;
+
+// Whether the changes that are under way all went through.
+export async function saved() {
+  const before = refusals;
+  await saving;
+  return refusals === before;
+}
 
 export function recipeName() {
   const names = named("recipe"), last = localStorage.getItem(`recipe ${state.folder}`);
@@ -56,7 +62,7 @@ export function edit(change) {
     if (state.recipe.kept) toast(t("The recipe as you typed it is kept as {0}.", state.recipe.kept));
     dispatchEvent(new Event("saved"));
   });
-  saving = done.catch(redraw);
+  saving = done.catch(() => (refusals++, redraw()));
   return done;
 }
 

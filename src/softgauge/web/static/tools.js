@@ -5,33 +5,40 @@ import { icon } from "./icons.js";
 import { jobPanel, lastJob } from "./job.js";
 import { t, told } from "./language.js";
 import { results } from "./results.js";
-import { get, post, put, refreshFiles, state, toggled } from "./state.js";
+import { get, named, post, put, refreshFiles, state, toggled } from "./state.js";
 import { uploader } from "./upload.js";
 
 const fits = (file, kinds) => kinds.some((kind) => file.kind === kind || file.kind.startsWith(`${kind}:`));
 
-function fileControl({ choices, required }, label, [value], set) {
-  const files = state.files.filter((file) => fits(file, choices)).sort((a, b) => b.changed - a.changed);
-  const { bar, chooser, accepting } = uploader((names) => set(names.slice(0, 1), true), choices.includes("folder"));
+const buried = ({ kind, name }) => ["image", "folder"].includes(kind) && name.split("/").length > 2; // a class among many
+
+function fileControl({ files: kinds, required }, label, [value], set) {
+  const files = state.files.filter((file) => fits(file, kinds) && !buried(file)).sort((a, b) => b.changed - a.changed);
+  const { bar, chooser, accepting } = uploader((names) => set(names.slice(0, 1), true), kinds.includes("folder"));
   return accepting(h(".drop.slim.stack.tight",
     field(label, select([["", required ? t("Choose, or drop it here") : t("None")], ...files.map((file) => file.name)], value ?? "", (name) => set([name], true))),
-    h(".row", choices.some((kind) => kind !== "folder") && chooser(t("Upload a file"), false, ".quiet"), choices.includes("folder") && chooser(t("Upload a folder"), true, ".quiet")), bar));
+    h(".row", kinds.some((kind) => kind !== "folder") && chooser(t("Upload a file"), false, ".quiet"), kinds.includes("folder") && chooser(t("Upload a folder"), true, ".quiet")), bar));
 }
 
-function control(each, values, columns, set) {
-  const label = told(each.label), [value = ""] = values, blank = ["", each.required ? "" : t("automatic")];
-  const input = (settings, place = 0, parse = (text) => Object.assign([...values], { [place]: text })) =>
+function control(each, values, { columns, targets }, set) {
+  const label = told(each.label), [value = ""] = values, blank = ["", each.required || each.kind === "target" ? "" : t("automatic")];
+  const input = (settings, place = 0, parse = (text) => [text]) =>
     h("input", { value: values[place] ?? "", placeholder: each.hint && t("such as {0}", each.hint), ...settings, oninput: (e) => (values = parse(e.target.value), set(values)) });
   const numeric = { type: "number", step: "any" };
+  const one = (options) => field(label, select([blank, ...options], value, (chosen) => set([chosen])));
+  if (each.files.length) return fileControl(each, label, values, set);
+  if (each.choices.length) return one(each.choices);
+  if (each.parts.length) {
+    const parse = (place) => (text) => each.parts.map((_, k) => (k === place ? text : values[k] ?? ""));
+    return h(".halves", each.parts.map((part, place) => field(told(part), input(numeric, place, parse(place)))));
+  }
   switch (each.kind) {
-    case "file": return fileControl(each, label, values, set);
     case "flag": return check(label, Boolean(value), (on) => set(on ? ["yes"] : []));
-    case "choice": return field(label, select([blank, ...each.choices], value, (chosen) => set([chosen])));
-    case "column": return field(label, select([blank, ...columns], value, (chosen) => set([chosen])));
+    case "column": return one(columns);
+    case "target": return one(targets);
     case "columns": return h(".field", { role: "group", ariaLabel: label }, h("span", label),
       h(".choices", columns.map((name) => check(name, values.includes(name), (on) => set((values = toggled(values, name, on)))))));
     case "number": return field(label, input(numeric));
-    case "numbers": return h(".halves", each.parts.map((part, place) => field(told(part), input(numeric, place, (text) => each.parts.map((_, k) => (k === place ? text : values[k] ?? ""))))));
     case "texts": return field(label, input({ value: values.join("; ") }, 0, (text) => text.split(";")));
     default: return field(label, input({}));
   }
@@ -41,17 +48,21 @@ function control(each, values, columns, set) {
 async function form(key, action) {
   const kept = JSON.parse(sessionStorage.getItem(key)) ?? { values: {}, reading: {} }, body = h(".stack");
   const keep = () => sessionStorage.setItem(key, JSON.stringify(kept));
-  const source = action.fields.find((each) => each.choices.includes("table"));
+  const chosen = (kind) => {
+    const [name] = kept.values[action.fields.find((each) => each.files.includes(kind))?.label] ?? [];
+    return named(kind).find((each) => each === name);
+  };
   async function draw() {
-    const [name] = kept.values[source?.label] ?? [], isTable = state.files.some((file) => file.name === name && file.kind === "table");
-    const { names = [], problem: trouble } = isTable && action.reads ? await post("columns", { name }, kept.reading) : {};
+    const [table, sensor] = ["table", "model:sensor"].map(chosen);
+    const { names = [], problem: trouble } = table ? await post("columns", { name: table }, kept.reading) : {};
+    const targets = sensor ? (await get("model", { name: sensor })).targets.map((target) => target.name) : [];
     for (const each of action.fields.filter(({ kind }) => kind.startsWith("column") && names.length)) {
       kept.values[each.label] = (kept.values[each.label] ?? []).filter((column) => names.includes(column));
     }
     const set = (each) => (values, changesColumns) => ((kept.values[each.label] = values), keep(), changesColumns && draw());
     const reading = more(t("All options for reading"), readingFields(READING, kept.reading, (option, value) => (put(kept.reading, option, value), keep(), draw())));
-    fill(body, action.fields.map((each) => control(each, kept.values[each.label] ?? [], names, set(each))),
-      trouble && problem(trouble), action.reads && Object.assign(reading, { open: Boolean(trouble) }));
+    fill(body, action.fields.map((each) => control(each, kept.values[each.label] ?? [], { columns: names, targets }, set(each))),
+      trouble && problem(trouble), table && Object.assign(reading, { open: Boolean(trouble) }));
   }
   await draw();
   return { body, kept };
