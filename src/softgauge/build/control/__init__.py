@@ -1,0 +1,1 @@
+"""From a record to a model of the plant, and from that to a controller."""
