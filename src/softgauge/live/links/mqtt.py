@@ -1,0 +1,153 @@
+"""An MQTT client. An address is a topic, or `TOPIC#FIELD` for a field of a JSON message."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import socket
+import ssl
+import time
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+import msgspec
+from paho.mqtt import client as paho
+from paho.mqtt.enums import CallbackAPIVersion
+
+from softgauge.errors import InputError
+from softgauge.files import existing
+from softgauge.live.links.link import Cell, Link, LinkSettings, check_password_is_safe, secret
+from softgauge.live.plant import Plant
+
+MOST_BYTES = 1_000_000  # of a message, or of a key file
+TIME_FIELDS = ("time", "timestamp", "ts")
+
+
+class Mqtt(Link):
+    class Settings(LinkSettings, kw_only=True):
+        host: str
+        port: int | None = None
+        user: str | None = None
+        password_env: str | None = None
+        plain_password: bool = False
+        tls: bool = False
+        ca: str | None = None
+        certificate: str | None = None
+        key: str | None = None
+        client_id: str | None = None
+
+    def __init__(self, name: str, settings: Settings, plant: Plant) -> None:
+        super().__init__(name, settings, plant)
+        self.settings, self._password = settings, secret(settings.password_env)
+        ca, certificate, key = (
+            file and existing(plant.file(file), MOST_BYTES)
+            for file in (settings.ca, settings.certificate, settings.key)
+        )
+        try:
+            self._tls = ssl.create_default_context(cafile=ca) if settings.tls or ca or certificate else None
+            if self._tls and certificate:
+                self._tls.load_cert_chain(certificate, key)
+        except ssl.SSLError as error:
+            raise InputError(
+                f"ca, certificate and key must be PEM files that belong together ({error})."
+            ) from error
+        check_password_is_safe(settings.host, self._password, bool(self._tls) or settings.plain_password)
+        self._fields: dict[str, dict[str, Cell]] = {}
+        self._takers: dict[str, list[Callable[[bytes], None]]] = {}
+
+    def check_address(self, address: str, writing: bool) -> None:
+        topic, mark, field = address.partition("#")
+        if not topic or "+" in topic or (mark and (writing or not field)):
+            raise InputError(f'"{address}" must be one topic, with no wildcard. To read a field, add #FIELD.')
+
+    def input(self, address: str) -> Cell:
+        topic, _, field = address.partition("#")
+        return self._fields.setdefault(topic, {}).setdefault(field, super().input(address))
+
+    def deliver(self, topic: str, take: Callable[[bytes], None]) -> None:
+        """A message is acknowledged once `take` has returned. The broker keeps those that come meanwhile."""
+        self.check_address(topic, writing=True)
+        self._takers.setdefault(topic, []).append(take)
+
+    def connect(self) -> None:
+        given, lasting = self.settings, bool(self._takers) and not self.checking
+        own = hashlib.sha256(f"{socket.gethostname()} {self.plant.store} {self.name}".encode()).hexdigest()
+        identity = "" if self.checking else given.client_id or f"softgauge{own[:14]}"
+        self._client = client = paho.Client(
+            CallbackAPIVersion.VERSION2, identity, not lasting, manual_ack=True
+        )
+        client.connect_timeout = self.timeout
+        client.on_connect, client.on_message, client.on_subscribe = (
+            self._greeted,
+            self._heard,
+            self._subscribed,
+        )
+        if given.user:
+            client.username_pw_set(given.user, self._password)
+        if self._tls:
+            client.tls_set_context(self._tls)
+        client.connect(given.host, given.port or (8883 if self._tls else 1883), math.ceil(self.timeout))
+        deadline = time.monotonic() + self.timeout
+        while not client.is_connected():
+            self.receive()
+            if time.monotonic() > deadline:
+                raise TimeoutError
+
+    def receive(self) -> None:
+        if code := self._client.loop(0.02):
+            raise ConnectionError(paho.error_string(code))
+
+    def send(self, values: dict[str, float]) -> None:
+        for topic, value in values.items():  # not retained: an old estimate must not pass for a new one
+            self._client.publish(topic, "null" if math.isnan(value) else f"{value:.15g}")
+
+    def close(self) -> None:
+        self._client.disconnect()
+
+    def _greeted(self, client: paho.Client, _: Any, flags: Any, answer: Any, properties: Any) -> None:
+        if answer.is_failure:
+            raise ConnectionError(f"the broker refuses us: {answer}")
+        # Readings are asked for at QoS 0, so that the broker keeps no old ones for us.
+        if topics := dict.fromkeys(self._fields, 0) | dict.fromkeys(self._takers, 1):
+            client.subscribe(list(topics.items()))
+
+    def _subscribed(self, client: paho.Client, _: Any, number: int, answers: Any, properties: Any) -> None:
+        if any(answer.is_failure for answer in answers):
+            raise ConnectionError("the broker refuses a subscription")
+
+    def _heard(self, client: paho.Client, _: Any, message: paho.MQTTMessage) -> None:
+        if len(message.payload) > MOST_BYTES:
+            self.garbled += 1
+        else:
+            for take in () if self.checking else self._takers.get(message.topic, ()):
+                take(bytes(message.payload))
+            if message.topic in self._fields:
+                self._read(self._fields[message.topic], bytes(message.payload), message.retain)
+        client.ack(message.mid, message.qos)
+
+    def _read(self, cells: dict[str, Cell], payload: bytes, retained: bool) -> None:
+        try:
+            content = msgspec.json.decode(payload)
+        except (ValueError, RecursionError):
+            content = payload.decode(errors="replace")
+        fields = content if isinstance(content, dict) else {"value": content}
+        try:
+            stamp = next((self._stamp(fields[name]) for name in TIME_FIELDS if name in fields), None)
+        except (TypeError, ValueError, OverflowError):
+            stamp, fields = None, dict.fromkeys(fields)
+        for field, cell in cells.items():
+            if retained and stamp is None:
+                cell.problem = cell.problem and "the retained message has no time, and may be old"
+            elif str(fields.get("quality", "good")).lower() not in ("good", "192", "true"):
+                cell.problem = "its quality is not good"
+            elif (field or "value") in fields:
+                cell.put(fields[field or "value"], stamp)
+            elif not isinstance(content, dict) or not field:
+                self.garbled += 1
+                cell.problem = "the message does not hold it"
+
+    def _stamp(self, written: Any) -> float:
+        if isinstance(written, str):
+            return self.plant.instant(datetime.fromisoformat(written)) / 1e6
+        return written / 1000 if written > 1e11 else float(written)

@@ -1,0 +1,245 @@
+"""An OPC UA client. It reads whole data values in batches, and writes bare values in the node's own type."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+from urllib.parse import urlsplit
+
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.crypto import security_policies
+from asyncua.sync import ThreadLoop
+from asyncua.ua.attribute_ids import AttributeIds
+from asyncua.ua.object_ids import ObjectIds
+from asyncua.ua.uaerrors._base import UaError
+from cryptography import x509
+
+from softgauge.errors import InputError
+from softgauge.files import existing
+from softgauge.live.links.link import Link, LinkSettings, check_password_is_safe, secret
+from softgauge.live.plant import Plant
+
+logging.getLogger("asyncua").setLevel(logging.CRITICAL + 1)  # the link says what is wrong, once
+Item = TypeVar("Item")
+MOST_NODES = 2500  # in one request, whatever the server allows
+MOST_KEY_BYTES = 1_000_000
+BAD_OR_UNCERTAIN = 0xC0000000
+WHOLE = {
+    ua.VariantType[f"{sign}Int{bits}"]: range(2**bits) if sign else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
+    for sign in ("", "U")
+    for bits in (16, 32, 64)
+} | {ua.VariantType.SByte: range(-128, 128), ua.VariantType.Byte: range(256)}
+NUMERIC = {*WHOLE, ua.VariantType.Float, ua.VariantType.Double, ua.VariantType.Boolean}
+
+
+class OpcUa(Link):
+    class Settings(LinkSettings, kw_only=True):
+        url: str
+        user: str | None = None
+        password_env: str | None = None
+        plain_password: bool = False
+        certificate: str | None = None
+        key: str | None = None
+        key_password_env: str | None = None
+        server_certificate: str | None = None
+        security: Literal["Basic256Sha256", "Aes128Sha256RsaOaep", "Aes256Sha256RsaPss"] = "Basic256Sha256"
+
+    polled, patience = True, 1.0
+
+    def __init__(self, name: str, settings: Settings, plant: Plant) -> None:
+        super().__init__(name, settings, plant)
+        self.settings, self._password = settings, secret(settings.password_env)
+        self._key_password = secret(settings.key_password_env)
+        files = [settings.certificate, settings.key, settings.server_certificate]
+        if any(files) and not all(files):
+            raise InputError("an encrypted link needs certificate, key and server_certificate, all three.")
+        self._files = [existing(plant.file(file), MOST_KEY_BYTES) for file in files if file]
+        check_password_is_safe(host_of(settings.url), self._password, all(files) or settings.plain_password)
+        self._meant: dict[int, str] = {}  # the namespace that each index stood for when it first worked
+
+    def check_address(self, address: str, writing: bool) -> None:
+        try:
+            ua.NodeId.from_string(address.partition(";")[2] if address.startswith("nsu=") else address)
+        except (UaError, ValueError) as error:
+            raise InputError(
+                f'"{address}" is not a node, such as ns=2;s=TI101 or nsu=URI;s=TI101.'
+            ) from error
+
+    def connect(self) -> None:
+        self._loop = event_loop()
+        self._loop.start()
+        self._loop.post(self._connect())
+
+    def receive(self) -> None:
+        self._loop.post(self._receive())
+
+    def send(self, values: dict[str, float]) -> None:
+        self._loop.post(self._send(values))
+
+    def close(self) -> None:
+        try:
+            self._loop.post(self._client.disconnect())
+        finally:
+            self._loop.stop()
+
+    async def _connect(self) -> None:
+        self._client = client = Client(self.settings.url, self.timeout, watchdog_intervall=10)
+        client.name, client.session_timeout = "softgauge", 60_000  # a lost session must not hold a licence
+        if self._files:
+            own, key, server = self._files
+            client.application_uri = application_uri(own) or client.application_uri
+            policy = getattr(security_policies, f"SecurityPolicy{self.settings.security}")
+            await client.set_security(policy, own, key, self._key_password, server)
+        if self.settings.user:
+            client.set_user(self.settings.user)
+            client.set_password(self._password or "")
+        await client.connect()
+        self._most = MOST_NODES
+        limits = "Server_ServerCapabilities_OperationLimits_MaxNodesPer"
+        for kind in ("Read", "Write"):
+            (limit,) = await self._read([ua.NodeId(getattr(ObjectIds, limits + kind))])
+            self._most = min(self._most, limit.to_python() or MOST_NODES)
+        await self._resolve()
+
+    async def _resolve(self) -> None:
+        self._namespaces = await self._client.get_namespace_array()
+        self._nodes = {address: self._node(address) for address in [*self.cells, *self.outputs]}
+        self._reads = _asking([self._nodes[address] for address in self.cells])
+        self._unproven = {
+            address: index
+            for address in self._nodes
+            if address.startswith("ns=")
+            and (index := ua.NodeId.from_string(address).NamespaceIndex) not in self._meant
+            and index < len(self._namespaces)
+        }
+        self._types: dict[str, ua.VariantType] = {}
+        await self._look_at_outputs(list(self.outputs))
+
+    def _node(self, address: str) -> ua.NodeId:
+        """An index is followed to its namespace's new place. A null node stands for one that is gone."""
+        named, _, rest = address.partition(";")
+        node = ua.NodeId.from_string(rest if address.startswith("nsu=") else address)
+        uri = named[4:] if address.startswith("nsu=") else self._meant.get(node.NamespaceIndex)
+        if uri is None:
+            return node
+        if uri not in self._namespaces:
+            return ua.NodeId()
+        return ua.NodeId(node.Identifier, ua.Int16(self._namespaces.index(uri)))
+
+    async def _look_at_outputs(self, addresses: list[str]) -> None:
+        nodes = [self._nodes[address] for address in addresses]
+        values, types, levels = [
+            await self._read(nodes, attribute)
+            for attribute in (
+                AttributeIds.Value,
+                AttributeIds.DataType,
+                AttributeIds.UserAccessLevel,
+            )
+        ]
+        for address, value, declared, level in zip(addresses, values, types, levels, strict=True):
+            if (kind := _numeric_type(declared, value)) and (level.to_python() or 0) & 2:
+                self._types[address], self.outputs[address] = kind, ""
+            else:
+                self.outputs[address] = _quality(level) or (
+                    "it is read-only" if kind else "it holds no number"
+                )
+
+    async def _receive(self) -> None:
+        if await self._client.get_namespace_array() != self._namespaces:  # which also proves that it lives
+            await self._resolve()
+        for cell, read in zip(self.cells.values(), await self._ask(self._reads), strict=True):
+            if problem := _quality(read):
+                cell.problem = problem
+                continue
+            value, stamp = read.to_python(), read.SourceTimestamp
+            cell.put(
+                value.isoformat() if isinstance(value, datetime) else value,
+                stamp.timestamp() if stamp else None,
+            )
+        if self._unproven:
+            self._learn_namespaces()
+
+    def _learn_namespaces(self) -> None:
+        for address, index in self._unproven.items():
+            if address in self._types or (address in self.cells and not self.cells[address].problem):
+                self._meant[index] = self._namespaces[index]
+        self._unproven = {each: index for each, index in self._unproven.items() if index not in self._meant}
+
+    async def _send(self, values: dict[str, float]) -> None:
+        if unknown := [address for address in values if address not in self._types]:
+            await self._look_at_outputs(unknown)
+        writes = {}
+        for address, value in values.items():
+            if kind := self._types.get(address):
+                if (typed := _typed(value, kind)) is None:
+                    self.outputs[address] = f"{value:g} does not fit its type, {kind.name}"
+                    continue
+                bare = ua.DataValue(ua.Variant(typed, kind), StatusCode=None)
+                writes[address] = ua.WriteValue(self._nodes[address], AttributeIds.Value, Value=bare)
+        for batch in _batches(list(writes), self._most):
+            results = await self._client.uaclient.write(ua.WriteParameters([writes[each] for each in batch]))
+            for address, result in zip(batch, results, strict=True):
+                self.outputs[address] = "" if result.is_good() else result.name
+                if not result.is_good():
+                    del self._types[address]
+
+    async def _read(self, nodes: list[ua.NodeId], attribute: int = AttributeIds.Value) -> list[ua.DataValue]:
+        return await self._ask(_asking(nodes, attribute))
+
+    async def _ask(self, reads: list[ua.ReadValueId]) -> list[ua.DataValue]:
+        results = []
+        for batch in _batches(reads, self._most):
+            results += await self._client.uaclient.read(ua.ReadParameters(NodesToRead=list(batch)))
+        return results
+
+
+def event_loop() -> ThreadLoop:
+    """It keeps the session alive between requests, and cannot keep the process alive."""
+    loop = ThreadLoop(timeout=None)
+    loop.daemon = True
+    return loop
+
+
+def host_of(url: str) -> str:
+    if not url.startswith("opc.tcp://") or not (host := urlsplit(url).hostname):
+        raise InputError(f'url must be like "opc.tcp://HOST:4840", and is "{url}".')
+    return host
+
+
+def application_uri(certificate: Path) -> str | None:
+    """Peers refuse an application that calls itself something other than its certificate does."""
+    content = certificate.read_bytes()
+    load = x509.load_pem_x509_certificate if b"-----BEGIN" in content else x509.load_der_x509_certificate
+    names = load(content).extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    return next(iter(names.get_values_for_type(x509.UniformResourceIdentifier)), None)
+
+
+def _asking(nodes: list[ua.NodeId], attribute: int = AttributeIds.Value) -> list[ua.ReadValueId]:
+    return [ua.ReadValueId(node, attribute) for node in nodes]
+
+
+def _batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _quality(read: ua.DataValue) -> str:
+    return read.StatusCode.name if read.StatusCode and read.StatusCode.value & BAD_OR_UNCERTAIN else ""
+
+
+def _numeric_type(declared: ua.DataValue, value: ua.DataValue) -> ua.VariantType | None:
+    """A built-in type's node has the number of its variant. For a derived type, the value shows it."""
+    node = declared.to_python()
+    built_in = [kind for kind in NUMERIC if node == ua.NodeId(ua.Int32(kind.value))]
+    kind = built_in[0] if built_in else value.Value.VariantType if value.Value else None
+    return kind if kind in NUMERIC else None
+
+
+def _typed(value: float, kind: ua.VariantType) -> Any:
+    if kind in WHOLE:
+        return round(value) if math.isfinite(value) and round(value) in WHOLE[kind] else None
+    return bool(value) if kind == ua.VariantType.Boolean else float(value)

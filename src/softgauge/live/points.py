@@ -1,0 +1,119 @@
+"""Tags as a job sees them: inputs that know when they are bad, and outputs that keep within limits."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from softgauge.durations import seconds, spoken
+from softgauge.errors import InputError, suggestion
+from softgauge.live.links import Links
+from softgauge.live.plant import JobSettings, Point
+from softgauge.sensor.checks import BAD, UNCERTAIN
+
+HEARTBEATS = 32768  # it counts up to what a 16-bit register holds, and starts again
+
+
+class Input:
+    def __init__(self, links: Links, given: str | Point) -> None:
+        point = Point(given) if isinstance(given, str) else given
+        self.tag, self.cause = point.tag, ""
+        self.link, address = links.find(point.tag)
+        self.cell = self.link.input(address)
+        self._scaling = None if (point.scale, point.offset) == (1, 0) else (point.scale, point.offset)
+        own = seconds(point.stale_after) if point.stale_after else None
+        # A server may stamp a value only when it changes, so a polled tag's stamp counts only if asked for.
+        self._heard_within = own if own and not self.link.polled else self.link.stale_after
+        self._stamped_within = own or (math.inf if self.link.polled else self.link.stale_after)
+        self._frozen_after = seconds(point.frozen_after) if point.frozen_after else None
+        self._last: tuple[Any, float] = None, 0.0
+
+    def read(self) -> Any:
+        """None if it is bad, and then `cause` says why."""
+        cell, now = self.cell, time.monotonic()
+        if cell.problem:
+            self.cause = f"{self.link.name}: {self.link.problem or cell.problem}"
+            return None
+        value = cell.value
+        if now - cell.heard > self._heard_within or now - cell.stamped > self._stamped_within:
+            limit = self._heard_within if now - cell.heard > self._heard_within else self._stamped_within
+            self.cause = f"{self.link.name}: no new value for over {spoken(limit)}"
+            return None
+        if self._frozen_after:
+            self._last = self._last if value == self._last[0] else (value, now)
+            if now - self._last[1] > self._frozen_after:
+                self.cause = f"frozen for over {spoken(self._frozen_after)}"
+                return None
+        self.cause = ""
+        if self._scaling and not isinstance(value, str):
+            return value * self._scaling[0] + self._scaling[1]
+        return value
+
+
+class Output:
+    def __init__(self, links: Links, given: str | Point) -> None:
+        self.point = Point(given) if isinstance(given, str) else given
+        self.link, self.address = links.find(self.point.tag)
+        self.link.output(self.address)
+
+    @property
+    def problem(self) -> str:
+        return (self.link.problem or self.link.outputs[self.address]) if self.link.writes else ""
+
+    def write(self, value: float) -> None:
+        self.link.write(self.address, (value - self.point.offset) / self.point.scale)
+
+
+class Outputs:
+    """`names` gives the column for each name that an output may have."""
+
+    def __init__(self, links: Links, settings: JobSettings, names: Mapping[str, str]) -> None:
+        for name in settings.outputs.keys() - {*names, "status", "heartbeat"}:
+            raise InputError(
+                f'there is no output "{name}". {suggestion(name, [*names, "status", "heartbeat"])}'
+            )
+        outputs = {name: Output(links, point) for name, point in settings.outputs.items()}
+        self._status, self._heartbeat = outputs.pop("status", None), outputs.pop("heartbeat", None)
+        self._values = [(names[name], output) for name, output in outputs.items()]
+        told = self._status or self._heartbeat
+        self._blanks = (settings.when_bad or ("hold" if told else "nan")) == "nan"
+        self.beat = 0
+
+    @property
+    def problem(self) -> str:
+        """Why a number that the plant is reading may be an old one."""
+        for _, output in self._values:
+            if output.problem:
+                return f"{output.point.tag} cannot be written: {output.problem}"
+        return ""
+
+    @property
+    def own_problem(self) -> str:
+        """Why the plant may not be hearing the status."""
+        for output in (self._status, self._heartbeat):
+            if output and output.problem:
+                return f"{output.point.tag} cannot be written: {output.problem}"
+        return ""
+
+    @property
+    def reach_the_plant(self) -> bool:
+        return all(output.link.writes for _, output in self._values)
+
+    def send(self, values: Mapping[str, Any], status: int, never_blank: Sequence[str] = ()) -> None:
+        """A bad status goes out before the numbers, and a good one after them."""
+        bad = status == BAD
+        if self._status and bad:
+            self._status.write(BAD)
+        for column, output in self._values:
+            if (value := values.get(column)) is not None:
+                output.write(value)
+            elif self._blanks and column not in never_blank:
+                output.write(math.nan)
+        if self._status and not bad:
+            self._status.write(min(status, UNCERTAIN))
+        self.beat = (self.beat + 1) % HEARTBEATS
+        # Where no status can say that all is not well, the watchdog must.
+        if self._heartbeat and (not self._status.problem if self._status else not bad):
+            self._heartbeat.write(self.beat)
