@@ -14,6 +14,7 @@ Result = TypeVar("Result")
 
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 WORKER = "softgauge-worker"
+_thread = threading.local()
 
 
 @cache
@@ -31,7 +32,18 @@ def _workers(process: int) -> ThreadPoolExecutor:
 
 
 def _in_worker() -> bool:
-    return threading.current_thread().name.startswith(WORKER)
+    return getattr(_thread, "alone", False) or threading.current_thread().name.startswith(WORKER)
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """For a worker process, whose siblings use the other cores. Its BLAS keeps one thread from then on."""
+    _blas_pools("scipy.linalg" in sys.modules).limit(limits=1)
+    _thread.alone = True
+    try:
+        yield
+    finally:
+        _thread.alone = False
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Reading and writing files so that a failure is explained and loses nothing."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,16 @@ def existing(name: PathLike, most_bytes: int) -> Path:
     if (size := path.stat().st_size) > most_bytes:
         raise InputError(f"{path} has {size / 1e6:,.0f} MB, and the limit is {most_bytes / 1e6:,.0f} MB.")
     return path
+
+
+def encoding_of(content: bytes) -> str | None:
+    from charset_normalizer import from_bytes
+
+    # Other scripts come in runs. The lone sign in "°C" is Western, though it is a Chinese character too.
+    others = ["cp1251", "gb18030", "cp1250", "cp932"] if re.search(rb"[\x80-\xff]{2}", content) else []
+    likely = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", *others]
+    best = from_bytes(content, cp_isolation=likely, threshold=0.6).best()
+    return best.encoding if best else None
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[PathLike]) -> None:

@@ -9,16 +9,15 @@ from typing import Any, TypeVar
 import msgspec
 
 from softgauge.errors import InputError, suggestion
-from softgauge.files import existing
+from softgauge.files import encoding_of, existing
 
 MOST_BYTES = 10_000_000
 Shape = TypeVar("Shape", bound=msgspec.Struct)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    from charset_normalizer import from_bytes
-
-    text = str(from_bytes(existing(path, MOST_BYTES).read_bytes()).best() or "")
+    content = existing(path, MOST_BYTES).read_bytes()
+    text = content.decode(encoding_of(content) or "utf-8", "replace")
     try:
         return tomllib.loads(re.sub("\r\n?", "\n", text.lstrip("\ufeff")))
     except (tomllib.TOMLDecodeError, RecursionError) as error:

@@ -9,8 +9,14 @@ from sklearn.utils.estimator_checks import check_estimator
 from softgauge import InputError, models
 from softgauge.graph.machine import Machine
 
-REGRESSORS = [getattr(models, name)() for name in models.__all__ if name.endswith("Regressor")]
-CLASSIFIERS = [getattr(models, name)() for name in models.__all__ if name.endswith("Classifier")]
+REGRESSORS = [
+    getattr(models, name)() for name in models.__all__ if name.endswith("Regressor") and "Elman" not in name
+]
+REGRESSORS.append(models.ElmanRegressor(3, max_iter=30))
+CLASSIFIERS = [
+    getattr(models, name)() for name in models.__all__ if name.endswith("Classifier") and "Elman" not in name
+]
+CLASSIFIERS.append(models.ElmanClassifier(3, max_iter=30))
 VARIANTS = [
     models.BPRegressor((5, 4), activation=["relu", "logistic"], output="logistic"),
     models.BPRegressor((4,), activation="saturating", output="tanh", normalise="min-max"),
@@ -31,7 +37,8 @@ def friedman(rows=200):
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("model", [*REGRESSORS, *CLASSIFIERS, models.PCA()], ids=repr)
 def test_scikit_learn_accepts_it(model):
-    results = check_estimator(model, on_skip=None)
+    quicker = {"max_iter": 12} if "max_iter" in model.get_params() else {}
+    results = check_estimator(clone(model).set_params(**quicker), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 30
 
 

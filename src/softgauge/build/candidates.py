@@ -25,7 +25,7 @@ PROCESSES = {
     "linear Gaussian process": (Beliefs(curved=False), 1.0),
 }
 BY_OPTION = {"gp": "Gaussian process", "linear": "linear Gaussian process"}
-YARDSTICKS = ("PLS", "Ridge")  # shown beside the sensor, with no say in it
+YARDSTICKS = ("PLS",)  # shown beside the sensor, with no say in it
 
 
 def candidates(study: Study, only: Collection[str] | None = None) -> tuple[Study, dict[str, Candidate]]:
@@ -45,7 +45,9 @@ def candidates(study: Study, only: Collection[str] | None = None) -> tuple[Study
         )
 
     def process(name: str) -> None:
-        makers[name] = lambda: members.process(study, features, _thinned(whole()), *PROCESSES[name])
+        makers[name] = lambda: members.process(
+            study, features, whole().thinned(MOST_RESULTS), *PROCESSES[name]
+        )
 
     if model in members.NAMES:
         classic(model)
@@ -66,7 +68,7 @@ def candidates(study: Study, only: Collection[str] | None = None) -> tuple[Study
                 classic("bp", hidden_layer_sizes=_units(study, simple), max_iter=60)
             if _is_spectral(whole()):
                 makers["Gaussian process on components"] = lambda: members.on_components(
-                    features, _thinned(whole())
+                    features, whole().thinned(MOST_RESULTS)
                 )
     whole()
     names = [name for name in makers if only is None or name in only] or list(makers)
@@ -96,12 +98,6 @@ def _where_inputs_worked(study: Study, found: Dynamics) -> Study:
     lost = sum(share * study.screened.columns[tag].absent(study.lesson.rows) for tag, share in shares.items())
     sound = np.asarray(lost < MOST_LOST)
     return study.of(sound) if sound.sum() >= max(LEAST_RESULTS, len(sound) / 2) else study
-
-
-def _thinned(examples: Examples) -> Examples:
-    every = slice(None, None, (len(examples.y) - 1) // MOST_RESULTS + 1)
-    times = None if examples.times is None else examples.times[every]
-    return Examples(examples.X[every], examples.y[every], times, examples.groups, examples.straight)
 
 
 def _units(study: Study, features: list[Feature]) -> int:

@@ -56,7 +56,7 @@ def build(
             ]
             plan, checked = side_by_side(lambda job: job(), jobs)
             says = [
-                {name: 1.0 for name, say in each.items() if say} for each in validation.says_in_time(plan)
+                {name: say for name, say in each.items() if say} for each in validation.says_in_time(plan)
             ]
         else:
             checked = validation.in_folds(record, recipe)

@@ -16,8 +16,8 @@ from softgauge.errors import InputError
 from softgauge.graph import Signal, join, short
 from softgauge.models.elman import Elman
 from softgauge.models.linear import Linear
-from softgauge.models.process.evidence import Beliefs, Examples, likeliest
-from softgauge.models.process.posterior import Room, posterior
+from softgauge.models.process.evidence import Beliefs, Examples, Settings, likeliest
+from softgauge.models.process.posterior import Posterior, Room, posterior
 from softgauge.sensor import Draft, Opinion
 
 NAMES = {
@@ -29,7 +29,8 @@ NAMES = {
     "elman": "Elman",
     "fuzzy": "Fuzzy",
 }
-NEGLIGIBLE_TAG, NEGLIGIBLE_FEATURES = 0.002, 0.002  # shares of the relevance
+NEGLIGIBLE_TAG = 0.05  # of the strongest tag's effect
+NEGLIGIBLE_FEATURES = 0.002  # of the relevance
 MOST_ELMAN_ROWS = 30_000
 
 
@@ -40,7 +41,7 @@ class Member:
     features: list[Feature]
     view: Callable[[Signal, Draft], Opinion]
     fitted: Callable[[], Array]  # its estimates of the results that it learned from, before any correction
-    surprises: Array | None = None  # in standard deviations
+    posterior: Posterior | None = None  # the process, or a classic family's head
     detail: Any = None  # the estimator, for a classic family
 
 
@@ -52,10 +53,10 @@ def process(
 ) -> Candidate:
     settings = likeliest(examples, beliefs)
     settings = replace(settings, noise=caution * settings.noise)
-    relevance = settings.relevance(examples.X)
-    forced = np.array([study.forced(feature.variable) for feature in features])
-    tags = examples.groups[0]
-    relevance *= (np.bincount(tags, relevance)[tags] > NEGLIGIBLE_TAG * relevance.sum()) | forced
+    forced, tags = np.array([study.forced(feature.variable) for feature in features]), examples.groups[0]
+    relevance = settings.relevance(examples.X) * (
+        (_shares(examples, settings)[tags] > NEGLIGIBLE_TAG) | forced
+    )
     for tag in np.unique(tags[forced]):  # a forced tag keeps at least its best feature
         forced[tags == tag] = relevance[tags == tag] == relevance[tags == tag].max()
     order = np.lexsort((-relevance, ~forced))
@@ -71,10 +72,25 @@ def process(
         signs = np.array([study.sign(feature.variable) for feature in used])
         fitted = posterior(some, settings.with_features(kept), room, beliefs.robust, signs)
         return Member(
-            used, lambda x, _: fitted.opinion(x * scales(used)), lambda: fitted.mean(some.X), fitted.surprises
+            used, lambda x, _: fitted.opinion(x * scales(used)), lambda: fitted.mean(some.X), fitted
         )
 
     return member
+
+
+def _shares(examples: Examples, settings: Settings) -> Array:
+    """For each tag, how far a quick fit's estimates move without it, as a share of the largest such move."""
+    few, tags = examples.thinned(500), examples.groups[0]
+    relevance = np.bincount(tags, settings.relevance(few.X))
+    promised = np.sqrt(relevance / relevance.max())
+    if examples.times is None:  # in a spectrum, no column matters by itself
+        return 2 * promised
+    quick = posterior(few, settings, Room(100, 16, 1, 4))
+    whole, usual = quick.mean(few.X), few.X.mean(axis=0)
+    moves = np.array(
+        [np.std(quick.mean(np.where(tags == tag, usual, few.X)) - whole) for tag in range(tags.max() + 1)]
+    )
+    return np.minimum(promised, (moves + 1e-300) / (moves.max() + 1e-300))
 
 
 def _room(numbers: int, features: int, curved: bool, timed: bool) -> tuple[int, Room]:
@@ -102,7 +118,7 @@ def on_components(features: Sequence[Feature], examples: Examples) -> Candidate:
             (x * scales(features)).affine(rotation, -rotation @ pca.mean_).named("components")
         )
 
-    return lambda _: Member(list(features), view, lambda: fitted.mean(scores.X), fitted.surprises)
+    return lambda _: Member(list(features), view, lambda: fitted.mean(scores.X), fitted)
 
 
 def classic(
@@ -170,7 +186,7 @@ def classic(
         return classic(
             study, [features[place] for place in used.tolist()], X[:, used], "ridge", {"alpha": 0.0}
         )
-    return lambda _: Member(list(features), view, lambda: fitted, head.surprises if head else None, estimator)
+    return lambda _: Member(list(features), view, lambda: fitted, head, estimator)
 
 
 def _fitted(estimator: Any, study: Study, features: Sequence[Feature], X: Array, y: Array) -> Array:

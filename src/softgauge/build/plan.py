@@ -135,7 +135,7 @@ def _numbers(name: str, names: list[str], study: Study) -> int:
         - 7 * _sample_size(study.record)
         - tags * (300 + 6 * tags * bool(study.record.period))
     ) / targets
-    room -= (tags * 350 + 11_000 * len(processes)) * bool(study.record.period)
+    room -= (tags * 450 + 11_000 * len(names)) * bool(study.record.period)
     numbers = min(room / BYTES_PER_NUMBER, recipe.max_multiply_adds * 0.8 / targets)
     portions = {each: 1 if "linear" in each else 3 for each in processes}
     return int(max(numbers * portions.get(name, 0) / max(sum(portions.values()), 1), 100))

@@ -8,11 +8,13 @@ import numpy as np
 
 from softgauge.arrays import Array
 from softgauge.build.candidates import YARDSTICKS
+from softgauge.build.members import Member
 from softgauge.build.plan import Plan, Says, learned
 from softgauge.build.recipe import Recipe
 from softgauge.build.record import Record
 from softgauge.cores import side_by_side
 from softgauge.errors import InputError
+from softgauge.graph import short
 from softgauge.sensor import Target
 from softgauge.sensor.draft import NINETY_PERCENT
 from softgauge.sensor.replay import Replay, replay
@@ -51,14 +53,16 @@ class Validation:
 
 
 def says_in_time(plan: Plan) -> list[Says]:
-    """All models start equal, and the lab results then weigh them, scan by scan."""
-    return [
-        {
-            name: float(name not in YARDSTICKS or len(each) == 1 or bool(study.lesson.target.classes))
-            for name in each
-        }
-        for each, study in zip(plan.members, plan.studies, strict=True)
-    ]
+    """A model starts with a say by how well it foretold the results. New ones then weigh it, scan by scan."""
+
+    def say(name: str, member: Member, rivals: int) -> float:
+        if member.posterior is None or rivals == 1:
+            return 1.0
+        return (
+            0.0 if name in YARDSTICKS else float(short(np.mean(member.posterior.misses**2 + 1e-9) ** -2, 3))
+        )
+
+    return [{name: say(name, member, len(each)) for name, member in each.items()} for each in plan.members]
 
 
 def in_time(record: Record, recipe: Recipe) -> Validation:

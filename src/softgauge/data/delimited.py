@@ -15,20 +15,9 @@ from softgauge.data.layout import HEAD_ROWS, Layout, find_layout
 from softgauge.data.options import MOST_BYTES, MOST_LINE_BYTES, ReadOptions
 from softgauge.data.sheet import Sheet, check_size
 from softgauge.errors import InputError
+from softgauge.files import encoding_of
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-ENCODINGS = [
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_16_be",
-    "utf_32",
-    "cp1252",
-    "cp1251",
-    "gb18030",
-    "cp1250",
-    "cp932",
-]
 SAMPLE_BYTES = 2**16
 PIECE = 2**24
 
@@ -67,18 +56,15 @@ def read_delimited(
 
 
 def _encoding(source: str, sample: bytes) -> str:
-    from charset_normalizer import from_bytes
-
     # A full sample is cut after a space or a separator, which is between characters in any encoding.
     ends = (
         end for end in range(len(sample), 0, -4) if len(sample) < SAMPLE_BYTES or sample[end - 1] < ord("0")
     )
-    best = from_bytes(sample[: next(ends, 0)], cp_isolation=ENCODINGS, threshold=0.6).best()
-    if best is None:
+    if (encoding := encoding_of(sample[: next(ends, 0)])) is None:
         raise InputError(
             f"{source} is not a table in a known format or encoding. If it is text, pass --encoding."
         )
-    return best.encoding
+    return encoding
 
 
 def _pieces(source: str, text: IO[str], most_bytes: int) -> Iterator[str]:

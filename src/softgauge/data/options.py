@@ -21,6 +21,7 @@ class ReadOptions(Struct, kw_only=True, omit_defaults=True, forbid_unknown_field
     reported: list[str] = []
     tag_column: list[str] = []
     value_column: str | None = None
+    wide: bool = False  # never a long table, even if its times repeat
     sheet: str | None = None
     query: str | None = None
     period: str | None = None

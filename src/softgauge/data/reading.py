@@ -14,7 +14,7 @@ from softgauge.errors import InputError, suggestion
 
 LISTS = ("time", "reported", "tag_column")
 OF_THE_CLOCK = ("timezone", "date_order", "period")
-LAYOUT = ("time", "tag_column", "value_column")
+LAYOUT = ("wide", "time", "tag_column", "value_column")
 
 
 def read(data: Any, options: ReadOptions | None = None) -> Table:

@@ -173,7 +173,7 @@ def _timed(
                 f"{sheet.source}: one of its two times has a zone and the other does not. Pass --timezone."
             )
         reports[known] = report_clock.instants
-    if long := roles.long_columns(sheet, free, clock.instants, options):
+    if not options.wide and (long := roles.long_columns(sheet, free, clock.instants, options)):
         return _long(sheet, free, *long, np.arange(len(stamps.wall))[rows], clock, reports, options)
     table = replace(
         _wide(sheet, free, rows, options), rows=len(clock.instants), clock=clock, reported=reports

@@ -58,8 +58,11 @@ def sheets(source: Any, options: ReadOptions) -> Iterator[Sheet]:
     try:
         with path.open("rb") as stream:
             yield from _unpacked(name, stream, options, part or options.sheet, most_bytes, depth=0)
+    except InputError:
+        raise
     except (
         OSError,
+        ValueError,
         EOFError,
         zipfile.BadZipFile,
         zlib.error,

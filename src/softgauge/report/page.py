@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -18,6 +19,20 @@ def plotly_script() -> Path:
     package = find_spec("plotly")
     assert package and package.origin
     return Path(package.origin).parent / "package_data" / "plotly.min.js"
+
+
+@cache
+def _template() -> Any:
+    from jinja2 import Template
+
+    return Template(
+        Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True
+    )
+
+
+class Link(NamedTuple):
+    text: str
+    to: str  # a file beside the page
 
 
 def shown(value: object) -> str:
@@ -48,9 +63,8 @@ class Page:
         self.blocks.append({"kind": "facts", "facts": {name: shown(value) for name, value in facts.items()}})
 
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-        self.blocks.append(
-            {"kind": "table", "header": header, "rows": [list(map(shown, row)) for row in rows]}
-        )
+        cells = [[cell if isinstance(cell, Link) else shown(cell) for cell in row] for row in rows]
+        self.blocks.append({"kind": "table", "header": header, "rows": cells})
 
     def figures(self, *figures: Figure) -> None:
         """Side by side, where there is room."""
@@ -69,14 +83,11 @@ class Page:
         encoded = [(caption, base64.b64encode(content).decode()) for caption, content in pictures]
         self.blocks.append({"kind": "pictures", "pictures": encoded})
 
-    def html(self) -> str:
-        from jinja2 import Template
-
-        template = Template(
-            Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True, trim_blocks=True
-        )
+    def html(self, script: str = "") -> str:
+        """`script` names a copy of Plotly's script beside the page. Without it, the page holds its own."""
         plots = any(block["kind"] == "figures" for block in self.blocks)
-        return template.render(page=self, plotly=plotly_script().read_text("utf-8") if plots else "")
+        plotly = plotly_script().read_text("utf-8") if plots and not script else ""
+        return _template().render(page=self, plotly=plotly, script=script if plots else "")
 
     def save(self, path: PathLike) -> None:
         write_text(path, self.html())

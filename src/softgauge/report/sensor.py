@@ -177,14 +177,8 @@ def add_cleaning(page: Page, built: Built) -> None:
     notes = [*history.understood[:12], *history.doubts[:12], *plan.record.notes]
     for lesson, study, members in zip(plan.record.lessons, plan.studies, plan.members, strict=True):
         name, kept = lesson.target.name, lesson.standardised()
-        surprises = next(
-            (
-                m.surprises
-                for m in members.values()
-                if m.surprises is not None and len(m.surprises) == len(study.lesson)
-            ),
-            np.zeros(0),
-        )
+        judge = next((member.posterior for member in members.values() if member.posterior), None)
+        surprises = judge.surprises if judge and len(judge.surprises) == len(study.lesson) else np.zeros(0)
         doubted = study.lesson[np.flatnonzero(np.abs(surprises) > 4)]
         slips = lesson[~np.isin(lesson.labs.sampled, kept.labs.sampled)]
         for some, fate in (

@@ -63,7 +63,7 @@ class Draft:
             away = self.builder.previous(0.0).named("seconds of outage")
             elapsed = (away + elapsed).at_most(NEVER)
             elapsed = elapsed - away.becomes(self._bad * elapsed)
-        self.values, self.elapsed = self._checked.values, elapsed
+        self.raw, self.values, self.elapsed = raw, self._checked.values, elapsed
         self.novelty = self.builder.constant(0.0)  # set it so that 1 is the edge of what was learned
         self._least_reason = self.builder.constant(0.0)
         self._answers: list[Answer] = []

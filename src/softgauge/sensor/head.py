@@ -14,6 +14,7 @@ from softgauge.arrays import Array
 from softgauge.graph import NEVER, Builder, Signal, join, short, where
 
 SURPRISE = 3.5  # standard deviations beyond which a result is doubted
+GLARING = 7.0
 LEARNING_RATE = 0.05  # of the calibration: it remembers about 20 results
 OUTCOMES = ("accepted", "held", "confirmed", "rejected")
 ACCEPTED, HELD, CONFIRMED, REJECTED = range(4)
@@ -36,9 +37,9 @@ class Head:
         return cls(np.array([bias]), covariance, np.zeros(1), np.array([NEVER]), renewal, ageing)
 
     def initial_state(self) -> list[Array]:
-        """The weights, their covariance, the calibration of the variance, and the last doubted error."""
+        """The weights, their covariance, the variance's calibration, and (doubted error, times in a row)."""
         lifted = self.covariance * (1 + 1e-4 * np.eye(len(self.weights)))  # stays positive when rounded
-        return [short(self.weights), short(lifted, 5).ravel(), np.ones(1), np.zeros(1)]
+        return [short(self.weights), short(lifted, 5).ravel(), np.ones(1), np.zeros(2)]
 
     def state_inputs(self, builder: Builder, name: str) -> dict[str, Signal]:
         names = [f"{part} {name}" for part in ("weights", "covariance", "calibration", "doubt")]
@@ -73,7 +74,8 @@ class Head:
         """The state after a result that was sampled `gap` seconds after the last, and its outcome.
 
         The further a result lies beyond `SURPRISE`, the less it moves, so a mistyped one moves
-        almost nothing. A second one like it confirms a shift, which the intercept then takes up.
+        almost nothing. Two glaring ones alike, or three lesser ones, confirm a shift, which the
+        intercept then takes up.
         """
         assert opinion.features is not None
         weights, covariance, calibration, doubt = state
@@ -86,12 +88,14 @@ class Head:
         pull = kept * covariance.dot(features * kept) + gained * features
         expected = pull.dot(features).at_least(0) + opinion.variance
         surprise = (error * error / (expected * calibration) * SURPRISE**-2).named("surprise")
-        confirmed = ((surprise > 1) * ((error - doubt).map("abs") < (error + doubt).map("abs") * 0.33)).named(
+        alike = ((error - doubt[0]).map("abs") < (error + doubt[0]).map("abs") * 0.33).named("like the last")
+        before = alike * doubt[1]
+        confirmed = (before * (surprise > 0.5) + alike * (surprise > (GLARING / SURPRISE) ** 2) > 1.5).named(
             "confirmed"
         )
-        held = (surprise > 1) - confirmed
+        held = (surprise > 1).at_least(alike * (surprise > 0.5)) > confirmed
         shift = confirmed * error * error
-        total = where(usable, (expected + shift) * where(held, surprise, 1.0), NEVER).map("sqrt")
+        total = where(usable, (expected + shift) * where(held, surprise.at_least(1), 1.0), NEVER).map("sqrt")
         gain = ((pull + intercept * shift) / total).named("gain")
         diagonal = join([lab.builder.constant(0), gained + intercept * shift])[
             np.diag(np.arange(1, size + 1)).ravel()
@@ -101,7 +105,7 @@ class Head:
             weights + gain * (error / total),
             covariance * kept.outer(kept) + diagonal - gain.outer(gain),
             (calibration * (1 + usable * LEARNING_RATE * (seen - 1))).clipped(0.05, 1e4),
-            where(usable, held * error, doubt),
+            where(usable, held * join([error, before + 1]), doubt),
         ], where(usable, held * HELD + confirmed * CONFIRMED, REJECTED)
 
 

@@ -24,7 +24,7 @@ OUTPUTS = ("status", "reason", "culprit", "estimate", "low", "high", "confidence
 MOST_WAITING = 1000
 EXPLANATIONS = {
     "accepted": "",
-    "held": "it is far from the estimate, and counts for little unless the next result confirms it",
+    "held": "it is far from the estimate, and counts for little unless later results confirm it",
     "confirmed": "it confirms a shift",
     "rejected": "it is beyond the limits, or the inputs were bad when it was sampled",
 }

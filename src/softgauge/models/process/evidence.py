@@ -55,6 +55,12 @@ class Examples:
         rows = np.random.default_rng(0).permutation(len(self.y))[: BLOCK * MOST_BLOCKS]
         return [np.sort(block) for block in np.array_split(rows, -(-len(rows) // BLOCK))]
 
+    def thinned(self, most: int) -> Examples:
+        every = slice(None, None, (len(self.y) - 1) // most + 1)
+        return replace(
+            self, X=self.X[every], y=self.y[every], times=None if self.times is None else self.times[every]
+        )
+
     def with_features(self, which: Array) -> Examples:
         return replace(
             self, X=self.X[:, which], groups=[g[which] for g in self.groups], straight=self.straight[which]

@@ -9,15 +9,18 @@ from softgauge.models.process.algebra import whitener
 from softgauge.sensor import Head
 
 BLOCK = 128
-OUTLYING = 4.0  # standard deviations
+OUTLYING = 3.5  # standard deviations
 
 
 def filtered(
     head: Head, features: Array, y: Array, noise: Array, times: Array, robust: bool
 ) -> tuple[Head, Array]:
-    """The head at the last time, and each result's surprise given the past and its own block."""
+    """The head at the last time, and two rows: each result's miss, and its surprise.
+
+    Both are judged from the past and the rest of its block.
+    """
     weights, covariance, now = head.weights, head.covariance, times[0]
-    moving, surprises = np.flatnonzero(head.drift), []
+    moving, judged = np.flatnonzero(head.drift), []
     for rows in np.array_split(np.arange(len(y)), -(-len(y) // BLOCK)):
         seen, since, end = features[rows], times[rows, None] - now, times[rows[-1]]
         kept, kept_to_end = np.exp(-since / head.times), np.exp((now - end) / head.times)
@@ -32,7 +35,7 @@ def filtered(
             expected += (seen[:, which] * head.drift[which]) @ seen[:, which].T * shared
             pull[which] += (seen[:, which] * head.drift[which]).T * shared[-1]
         errors, white = y[rows] - faded @ weights, whitener(expected)
-        surprises.append(_surprises(white, errors))
+        judged.append(_surprises(white, errors) * (white**2).sum(axis=0) ** [[-0.5], [0]])
         for _ in range(3 * robust):  # the worst outlier makes its neighbours look bad too
             sizes = np.abs(_surprises(white, errors))
             if not (outlying := (sizes > OUTLYING) & (sizes > sizes.max() / 2)).any():
@@ -44,7 +47,7 @@ def filtered(
         covariance = covariance * np.outer(kept_to_end, kept_to_end) - gain @ gain.T
         covariance[moving, moving] += head.drift[moving] * (1 - kept_to_end[moving] ** 2)
         now = end
-    return Head(weights, covariance, head.drift, head.times), np.concatenate(surprises)
+    return Head(weights, covariance, head.drift, head.times), np.hstack(judged)
 
 
 def _surprises(white: Array, errors: Array) -> Array:

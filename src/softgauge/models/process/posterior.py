@@ -34,7 +34,8 @@ class Posterior:
     head: Head | None
     noise: float
     far: tuple[float, float]  # the variance far from every centre, and how late it sets in
-    surprises: Array
+    misses: Array  # of each result, when it is left out
+    surprises: Array  # the same, in standard deviations
 
     def mean(self, X: Array) -> Array:
         return np.hstack([X, self.basis.units(X)]) @ self.readout[0, :-1] + self.readout[0, -1]
@@ -76,7 +77,7 @@ def posterior(
     ones = np.ones((len(X), 1))
     seen = np.hstack([ones, features - level, features @ drifting, *([] if times is None else [ones, ones])])
     prior = _prior(s, size, drifting.shape[1], times)
-    head, surprises = filtered(
+    head, (misses, surprises) = filtered(
         prior, seen, examples.y, s.noise + LEAST_NOISE + left, ones[:, 0] if times is None else times, robust
     )
     if signs is not None:
@@ -96,6 +97,7 @@ def posterior(
         None if times is None else reduced,
         noise,
         far,
+        misses,
         surprises,
     )
 
@@ -103,10 +105,9 @@ def posterior(
 def _prior(s: Settings, static: int, drifting: int, times: Array | None) -> Head:
     drift, lives = [0.0] * (1 + static), [NEVER] * (1 + static)
     if times is not None:
-        slow = s.slow + 0.1 * min(
-            s.slow_time / np.ptp(times), 1
-        )  # a record cannot rule out drift slower than itself
-        drift += [*[1.0] * drifting, s.fast, slow]
+        # A record cannot rule out drift that is slower than itself.
+        unseen = min(0.3, 2 * (s.noise + s.fast + s.slow)) * min(s.slow_time / np.ptp(times), 1)
+        drift += [*[1.0] * drifting, s.fast, s.slow + unseen]
         lives += [*[s.drift_time] * drifting, s.fast_time, s.slow_time]
     return Head(
         np.zeros(len(drift)), np.diag([size or 1.0 for size in drift]), np.array(drift), np.array(lives)

@@ -1,0 +1,39 @@
+"""The manual's examples run as they are written."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    return re.findall(
+        rf"^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"), re.DOTALL | re.MULTILINE
+    )
+
+
+def test_the_tutorial_the_recipe_and_the_readme(softgauge):
+    for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
+        program, *words = shlex.split(line)
+        {"cd": os.chdir, "softgauge": softgauge}[program](*words)
+    for block in blocks("docs/tutorial.md", "python") + blocks("README.md", "python"):
+        exec(block, {})
+    Path("r.toml").write_text(blocks("docs/recipes.md", "toml")[0], "utf-8")
+    printed = softgauge("fit", "--recipe", "r.toml", "-o", "r.json").stdout
+    assert "Fit to deploy" in printed and "bottom temperature" not in printed
+
+
+def test_the_networks_page(capsys):
+    exec(blocks("docs/networks.md", "python")[0], {})
+    assert capsys.readouterr().out.startswith("goal")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
