@@ -106,4 +106,4 @@ def demo(folder: Path) -> None:
     review(first, [folder / "new"], output=folder / "review")
     print(f"\nLearning {LATER} from 8 images:")
     _train(folder / "more", second, earlier=_loaded(first), subtitle="Simulated steel.")
-    scan([folder / "strip.png"], output=folder / "scan", model=second)
+    scan([folder / "simulated_strip.png"], output=folder / "scan", model=second)

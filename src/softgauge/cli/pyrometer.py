@@ -21,8 +21,10 @@ FinderFile = Annotated[
 
 def register(app: typer.Typer) -> None:
     commands = group("Flame temperature from a colour camera.")
-    for name, command in {"fit": fit, "map": map_, "find": find, "learn": learn, "match": match}.items():
-        commands.command(name)(command)
+    commands.command()(fit)
+    commands.command("map")(map_)
+    for command in (find, learn, match):
+        commands.command()(command)
     app.add_typer(commands, name="pyrometer")
 
 
@@ -145,6 +147,6 @@ def demo(folder: Path) -> None:
     terminal.progress(f"Simulating a black body and a burner into {folder}")
     simulate(folder)
     _calibrate([str(folder / "black_body")], folder / "camera.json", "Simulated camera and black body.")
-    map_(folder / "camera.json", [folder / "burner.mp4", folder / "live"], output=folder / "maps")
+    map_(folder / "camera.json", [folder / "simulated_burner.mp4", folder / "live"], output=folder / "maps")
     find([folder / "live"], output=folder / "masks")
     match(folder / "references", [folder / "live"], output=folder / "matches.csv")

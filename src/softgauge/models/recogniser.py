@@ -40,10 +40,13 @@ class Recogniser:
     novelty: Array  # likewise
 
 
-def recogniser(views: Array, codes: Array, ordinary: int | None = None) -> Recogniser:
+def recogniser(
+    views: Array, codes: Array, ordinary: int | None = None, by_distance: bool = False
+) -> Recogniser:
     """`views` is examples x views x features, the first view being the example as it came.
 
     With an `ordinary` class, one stage tells it from all the others, and a second tells those apart.
+    Strangers are told `by_distance` where the classes are fixed scenes, not patterns of any strength.
     """
     folds = np.empty(len(codes), int)
     for code in range(codes.max() + 1):  # in runs, because neighbouring pictures are alike
@@ -51,22 +54,22 @@ def recogniser(views: Array, codes: Array, ordinary: int | None = None) -> Recog
         folds[codes == code] = np.arange(count) * FOLDS // count
     used = np.unique(folds)
     *partial, whole = side_by_side(
-        lambda fold: _Fit.of(views[folds != fold], codes[folds != fold], ordinary), [*used, -1]
+        lambda fold: _Fit.of(views[folds != fold], codes[folds != fold], ordinary, by_distance), [*used, -1]
     )
-    bp, rbf, angles = np.empty((3, len(codes), codes.max() + 1))
+    bp, rbf, gaps = np.empty((3, len(codes), codes.max() + 1))
     for fold, fit in zip(used, partial, strict=True):
-        bp[folds == fold], rbf[folds == fold], angles[folds == fold] = fit.opinions(views[folds == fold, 0])
+        bp[folds == fold], rbf[folds == fold], gaps[folds == fold] = fit.opinions(views[folds == fold, 0])
     tried = {name: _sharpened(say * bp + (1 - say) * rbf, codes) for name, say in FUSIONS.items()}
     fusion = min(tried, key=lambda name: tried[name][0] + 0.005 * (FUSIONS[name] != 0.5))
     named = tried[fusion][2].argmax(axis=1)
-    limits = _limits(angles, codes, named)
+    limits = _limits(gaps, codes, named)
 
     builder = Builder()
-    direction, *opinions, angle = whole.signals(builder.input("features", views.shape[2]))
+    direction, *opinions, gap = whole.signals(builder.input("features", views.shape[2]))
     mixed = opinions[0] * FUSIONS[fusion] + opinions[1] * (1 - FUSIONS[fusion])
     outputs = {
         "chances": ((mixed + 1e-9).map("log") * tried[fusion][1]).softmax(),
-        "novelty": (angle * (1 / limits) * mixed.map("equal", mixed.reduce("max"))).reduce("max"),
+        "novelty": (gap * (1 / limits) * mixed.map("equal", mixed.reduce("max"))).reduce("max"),
         "direction": direction,
     }
     held_out = {name: chances for name, (_, _, chances) in tried.items()}
@@ -75,7 +78,7 @@ def recogniser(views: Array, codes: Array, ordinary: int | None = None) -> Recog
         fusion,
         len(whole.axes),
         held_out,
-        (angles / limits)[np.arange(len(codes)), named],
+        (gaps / limits)[np.arange(len(codes)), named],
     )
 
 
@@ -90,12 +93,12 @@ def _sharpened(chances: Array, codes: Array) -> tuple[float, float, Array]:
     return min(tried, key=lambda one: one[0])
 
 
-def _limits(angles: Array, codes: Array, named: Array) -> Array:
+def _limits(gaps: Array, codes: Array, named: Array) -> Array:
     """For each class. One that was learned from few examples is known less closely."""
-    own = np.log(angles[np.arange(len(codes)), codes] + 1e-6)
+    own = np.log(gaps[np.arange(len(codes)), codes] + 1e-6)
     usual = np.exp(np.bincount(codes, own) / np.bincount(codes))
     share = min((1 - FALSE_STRANGERS) * (1 + 1 / len(codes)), 1)
-    return usual * max(np.quantile((angles / usual)[np.arange(len(codes)), named], share), 1)
+    return usual * max(np.quantile((gaps / usual)[np.arange(len(codes)), named], share), 1)
 
 
 @dataclass(frozen=True)
@@ -105,9 +108,10 @@ class _Fit:
     means: Array  # of the classes, whitened
     axes: Array
     networks: list[Callable[[Signal], Signal]]
+    by_distance: bool
 
     @classmethod
-    def of(cls, views: Array, codes: Array, ordinary: int | None) -> _Fit:
+    def of(cls, views: Array, codes: Array, ordinary: int | None, by_distance: bool) -> _Fit:
         rows, codes = views.reshape(-1, views.shape[2]).astype(float), np.repeat(codes, views.shape[1])
         members = [np.flatnonzero(codes == code) for code in range(codes.max() + 1)]
         means = np.array([rows[each].mean(axis=0) for each in members])
@@ -122,20 +126,21 @@ class _Fit:
         pca = PCA(len(members) + SPARE_COMPONENTS).fit(white)
         axes = pca.components_ / np.sqrt(pca.explained_variance_[: len(members) - 1].mean() + 1e-9)
         networks = [_staged(make, white @ axes.T, codes[even], ordinary) for make in (_bp, _rbf)]
-        return cls(centre, whitening, (means - centre) @ whitening.T, axes, networks)
+        return cls(centre, whitening, (means - centre) @ whitening.T, axes, networks, by_distance)
 
     def signals(self, features: Signal, digits: int | None = 4) -> list[Signal]:
-        """The direction, each network's chances, and 1 - cos of the angle to each class."""
+        """The direction, each network's chances, and the gap to each class: 1 - cos, or distance squared."""
         white = (features - self.centre).affine(short(self.whitening, digits) if digits else self.whitening)
         direction = (white / (white.dot(white) + 1e-12).map("sqrt")).named("direction")
         bearings = self.means / (np.linalg.norm(self.means, axis=1, keepdims=True) + 1e-12)
         reduced = white.affine(short(self.axes)).named("principal components")
-        return [direction, *(network(reduced) for network in self.networks), direction.affine(-bearings, 1)]
+        gaps = white.distances(self.means) if self.by_distance else direction.affine(-bearings, 1)
+        return [direction, *(network(reduced) for network in self.networks), gaps]
 
     def opinions(self, features: Array) -> list[Array]:
         builder = Builder()
         signals = self.signals(builder.input("features", features.shape[1]), digits=None)
-        outputs = dict(zip(("bp", "rbf", "angles"), signals[1:], strict=True))
+        outputs = dict(zip(("bp", "rbf", "gaps"), signals[1:], strict=True))
         return Machine(builder.graph(outputs)).table(features, list(outputs))
 
 

@@ -17,7 +17,7 @@ GRID = np.arange(600.0, 3600.0, 2.0)  # kelvin
 class Camera:
     peaks: tuple[float, float, float] = (605.0, 535.0, 460.0)
     width: float = 32.0  # of each band, in nanometres
-    leak: float = 0.02  # of each filter, outside its band
+    leak: float = 0.004  # of each filter, outside its band
     full_well: float = 15_000.0  # electrons
     srgb: bool = True
     top: int = 255

@@ -1,6 +1,6 @@
-"""Rolled steel as a line-scan camera sees it: grain, rolling marks, uneven light, and defects of known place."""
+"""Rolled steel as a camera sees it: grain, rolling marks, uneven light, and defects of known place."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.random import Generator
@@ -94,3 +94,13 @@ def strip(height: int, width: int, defects: Sequence[str], random: Generator) ->
 def sample(name: str, random: Generator, side: int = 128) -> Array:
     """A small image of one defect, or of sound surface."""
     return strip(side, side, [] if name == SOUND else [name], random)[0]
+
+
+def matches(boxes: Sequence[Box], regions: Sequence[Mapping[str, float]]) -> tuple[int, int]:
+    """How many defects a region overlaps by a tenth or more (IoU), and how many regions touch no defect."""
+    true = np.reshape(boxes, (-1, 1, 4))
+    found = np.reshape([[each[key] for key in ("x", "y", "width", "height")] for each in regions], (1, -1, 4))
+    ends = np.minimum(true[..., :2] + true[..., 2:], found[..., :2] + found[..., 2:])
+    both = (ends - np.maximum(true[..., :2], found[..., :2])).clip(0).prod(axis=2)
+    either = true[..., 2:].prod(axis=2) + found[..., 2:].prod(axis=2) - both
+    return int((both >= 0.1 * either).any(axis=1).sum()), int((both == 0).all(axis=0).sum())

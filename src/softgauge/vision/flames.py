@@ -11,7 +11,8 @@ from softgauge.vision import images
 SIDE = 480  # pictures are judged at this size, so that the rule's distances mean the same in all
 CORE, BODY = 0.85, 0.6  # the red of a flame's core, and of its body on the way from the scene's to the top
 LEAST_WARMTH, BODY_WARMTH = 0.25, 0.2  # red less blue
-REACH, GAPS = 0.5, 0.15  # of the cores' size
+REACH, GAPS = 0.5, 0.15  # of a fire's size
+MOST_GAP = 20  # pixels
 MOST_TARGETS = 50
 PIXEL_FEATURES = 11
 
@@ -29,7 +30,7 @@ def full_size(chances: Array, image: Array) -> Array:
 
 
 def by_rule(image: Array) -> Array:
-    """A flame has a core that is about the brightest and warmest thing in view, and a dimmer body around it."""
+    """A flame has a core, about the brightest and warmest thing in view, and a dimmer body around it."""
     picture = small(image)
     if picture.ndim == 2 or np.array_equal(picture[..., 0], picture[..., 2]):
         return full_size(_bright(images.grey(picture)), image)
@@ -40,11 +41,19 @@ def by_rule(image: Array) -> Array:
         (red > green - 0.06) & (green >= blue)
     )  # a glow's channels fall from red to blue
     cores = _cores(warmth * (red > CORE))
-    size = float(np.sqrt(cores.sum()))
-    near = cv2.distanceTransform((~cores).view(np.uint8), cv2.DIST_L2, 3) < 3 + REACH * size
-    body = (red > usual / top + BODY * (1 - usual / top)) & (warmth > BODY_WARMTH) & near
-    flames = _holding(_filled(body | cores, min(int(1 + GAPS * size), 15)), cores)
+    flames = _holding(_joined(cores | _body(red, green, blue, warmth, cores, usual / top)), cores)
     return full_size(flames | _embers(red, warmth, usual / top, flames), image)
+
+
+def _body(red: Array, green: Array, blue: Array, warmth: Array, cores: Array, usual: float) -> Array:
+    """Near a core: what is bright and warm, or far warmer than its surroundings, or overexposed to white."""
+    reach = 3 + REACH * np.sqrt(cores.sum())
+    distance = cv2.distanceTransform((~cores).view(np.uint8), cv2.DIST_L2, 3)
+    near, around = distance < reach, (red - blue)[(distance > reach / 2) & (distance < reach + 5)]
+    body = (red > usual + BODY * (1 - usual)) & (warmth > BODY_WARMTH)
+    body |= warmth > BODY + max(np.median(around) if around.size else 0, -0.3)
+    white = ((red > 0.95) & (green > 0.9)).view(np.uint8)
+    return near & (body | (_holding(white, distance < 2) & ~_holding(white, ~near, 1)))
 
 
 def _cores(warmth: Array) -> Array:
@@ -73,11 +82,21 @@ def _disc(radius: int) -> Array:
     return cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1, 2 * radius + 1))
 
 
-def _filled(mask: Array, gap: int) -> Array:
-    """Tongues of flame are joined, and an overexposed white centre belongs to what surrounds it."""
-    closed = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, _disc(gap))
-    outlines = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return cv2.drawContours(closed, outlines, -1, (1,), cv2.FILLED)
+def _joined(mask: Array) -> Array:
+    """The tongues of each fire are joined, across gaps in proportion to it, and its holes are filled."""
+    wide = np.pad(mask, MOST_GAP).view(np.uint8)
+    labels, fires = regions(cv2.dilate(wide, _disc(5)))
+    for label, box in fires:
+        place = tuple(
+            slice(max(box[start] - MOST_GAP, 0), box[start] + box[size] + MOST_GAP)
+            for start, size in (("y", "height"), ("x", "width"))
+        )
+        fire = wide[place] * (labels[place] == label)
+        gap = min(int(1 + GAPS * np.sqrt(fire.sum())), MOST_GAP)
+        closed = cv2.morphologyEx(fire, cv2.MORPH_CLOSE, _disc(gap), borderValue=0)
+        outlines = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+        wide[place] |= cv2.drawContours(closed, outlines, -1, (1,), cv2.FILLED)
+    return wide[MOST_GAP:-MOST_GAP, MOST_GAP:-MOST_GAP].copy()
 
 
 def _holding(mask: Array, marks: Array, least: int = 3) -> Array:
@@ -100,10 +119,13 @@ def pixel_features(picture: Array) -> Array:
 
 def regions(mask: Array, least: int = 1) -> tuple[Array, list[tuple[int, dict[str, Any]]]]:
     """Each pixel's label, and the largest regions: each one's label, with its box and area."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask)
-    largest = 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA], kind="stable")[:MOST_TARGETS]
-    return labels, [
-        (int(label), dict(zip(("x", "y", "width", "height", "area"), stats[label].tolist(), strict=True)))
-        for label in largest
-        if stats[label, cv2.CC_STAT_AREA] >= least
-    ]
+    labels = cv2.connectedComponents(mask)[1]  # with its statistics, this call takes five times as long
+    outlines, nesting = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    outer = [outline for at, outline in enumerate(outlines) if nesting[0, at, 3] < 0]
+    found = []
+    for outline in sorted(outer, key=cv2.contourArea, reverse=True)[:MOST_TARGETS]:
+        x, y, width, height = cv2.boundingRect(outline)
+        label = int(labels[outline[0, 0, 1], outline[0, 0, 0]])
+        area = int(np.count_nonzero(labels[y : y + height, x : x + width] == label))
+        found += [(label, {"x": x, "y": y, "width": width, "height": height, "area": area})] * (area >= least)
+    return labels, sorted(found, key=lambda region: -region[1]["area"])

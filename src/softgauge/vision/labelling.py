@@ -12,7 +12,7 @@ from softgauge.vision import batch
 from softgauge.vision.footage import Footage, Frame
 
 SURE = 0.8  # the confidence below which a label is uncertain
-SAME_GROUP = 0.2  # the mean cosine between a stranger and the group that takes it in
+SAME_GROUP = 0.15  # the mean cosine between a stranger and the group that takes it in
 MOST_GROUPS = 200
 OUTPUTS = ("chances", "novelty", "direction")
 

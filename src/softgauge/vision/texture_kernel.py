@@ -12,7 +12,7 @@ BLOCK = 8
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath=True, no_cfunc_wrapper=True)
 def pool(image: Array, row: Array, sums: Array, peaks: Array, products: Array) -> None:
-    """Add each filter's response into its `sums` and `peaks`: block rows x filters x columns."""
+    """Add each filter's response into `sums` (block rows x filters x columns) and `peaks`."""
     height, width = image.shape[0] - 2, image.shape[1] - 2
     zero, half = np.float32(0), np.float32(0.5)
     for y in range(height):
@@ -38,7 +38,7 @@ def pool(image: Array, row: Array, sums: Array, peaks: Array, products: Array) -
             row[8, x], row[10, x] = -row[7, x], -row[9, x]
         block = y * sums.shape[0] // height
         for k in range(FILTERS):
-            response, summed, peak = row[k], sums[block, k], peaks[block, k]
+            response, summed, peak = row[k], sums[block, k], peaks[k]
             for x in range(width):
                 response[x] = max(response[x], zero)
             for x in range(width):

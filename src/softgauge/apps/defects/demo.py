@@ -17,4 +17,4 @@ def simulate(folder: Path) -> None:
         for place, count in (counts | {"new": 8}).items():
             for number in range(count):
                 images.write(folder / place / f"{name}_{number}.png", sample(name, random))
-    images.write(folder / "strip.png", strip(1000, 800, list(DEFECTS), random)[0])
+    images.write(folder / "simulated_strip.png", strip(1000, 800, list(DEFECTS), random)[0])

@@ -72,7 +72,9 @@ def fit_report(trained: Trained, subtitle: str = "") -> Page:
         for at in wrong[:MOST_WRONG]
         for picture in _picture(trained.examples[at], f" was called {gauge.classes[named[at]]}")
     )
-    page.heading("The classes")
+    if not all(trained.examples[at].frame for at in wrong):
+        page.text("Images from an earlier fit are remembered as features only, and cannot be shown.")
+    page.heading("One image of each class that was given")
     firsts = {example.label: example for example in reversed(trained.examples) if example.frame}
     page.pictures(picture for _, example in sorted(firsts.items()) for picture in _picture(example))
     return page

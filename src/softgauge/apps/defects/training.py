@@ -69,7 +69,7 @@ def fit(folder: PathLike, sound: str | None = None, earlier: Defects | None = No
     classes = sorted({*given, *(earlier.classes if earlier else ())})
     codes = np.array([classes.index(example.label) for example in examples], int)
     _check_counts(folder, classes, np.bincount(codes, minlength=len(classes)), notes)
-    sound = sound or (earlier and earlier.sound) or _sound_class(classes)
+    sound = sound or (earlier and earlier.sound) or sound_class(classes)
     if sound:
         check_choice("The class of sound surface", sound, classes)
     views = np.array([example.views for example in examples])
@@ -87,10 +87,10 @@ def fit(folder: PathLike, sound: str | None = None, earlier: Defects | None = No
 
 
 def _shrink(given: dict[str, Footage]) -> float:
-    areas = []
+    areas = list[int]()
     for frame in (frame for each in given.values() for frame in islice(each, 3)):
         with suppress(InputError):
-            areas.append(np.prod(frame.read().shape[:2]))
+            areas.append(int(np.prod(frame.read().shape[:2])))
     return min(float(np.sqrt(USUAL_AREA / np.median(areas or [1]))), 1.0)
 
 
@@ -137,7 +137,7 @@ def _check_counts(folder: PathLike, classes: list[str], counts: Array, notes: li
         )
 
 
-def _sound_class(classes: list[str]) -> str | None:
+def sound_class(classes: list[str]) -> str | None:
     plain = {name: re.sub(r"[\W_]+", " ", name).strip().casefold() for name in classes}
     found = [
         name

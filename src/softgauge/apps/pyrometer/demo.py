@@ -23,7 +23,7 @@ def simulate(folder: Path) -> None:
         images.write(folder / "black_body" / f"{kelvin}K.png", camera.black_body(kelvin, random))
     for name, load in LOADS.items():
         images.write(folder / "references" / f"{name}.png", burner(*load))
-        images.write(folder / "live" / f"{name}_load.png", burner(*load))
-    with recording(folder / "burner.mp4", 10, 384, 288) as add:
+        images.write(folder / "live" / f"simulated_{name}.png", burner(*load))
+    with recording(folder / "simulated_burner.mp4", 10, 384, 288) as add:
         for rise in np.linspace(0, 1, 30):
             add(burner(1600 + 350 * rise, 0.45 + 0.5 * rise))

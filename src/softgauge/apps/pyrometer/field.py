@@ -97,7 +97,7 @@ def _targets(kelvin: Array, saturated: Array, brightest: Array) -> list[dict[str
         own = labels[place] == label
         read = own & (kelvin[place] > 0)
         lit = surroundings > MOST_LIT * cv2.mean(brightest[place], own.view(np.uint8))[0]
-        clipped = np.count_nonzero(saturated[place] & own)
+        clipped = int(np.count_nonzero(saturated[place] & own))
         targets.append(box | _measured(kelvin[place], read, box["area"], clipped, lit))
     return targets
 

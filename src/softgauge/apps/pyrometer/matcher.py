@@ -19,7 +19,7 @@ SIDE, GRID = 64, 8
 FEATURES = 3 * GRID**2 + 3 * 6
 VIEWS = 60  # that are made up of each reference
 MOST_REFERENCES = 100
-MARGIN = 3.0  # a live scene differs from its reference by more than the made-up views do
+MARGIN = 4.0  # a live scene differs from its reference by more than the made-up views do
 
 
 class Matcher(Stored, kw_only=True):
@@ -58,7 +58,7 @@ def learn(references: Sources) -> Matcher:
         for each in shown.values()
         for at in range(VIEWS)
     ]
-    learned = recogniser(np.array(views)[:, None], np.repeat(np.arange(len(shown)), VIEWS))
+    learned = recogniser(np.array(views)[:, None], np.repeat(np.arange(len(shown)), VIEWS), by_distance=True)
     return Matcher(classes=list(shown), graph=learned.graph)
 
 
