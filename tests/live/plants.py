@@ -90,9 +90,11 @@ def replayed_plant(folder, frame, labs=None, sensor="", top="", period="1h"):
 
 def scans(service, count):
     """The next rows of a replay."""
+    for source in service.parts.lab_sources:
+        source.look()
     for _, now in zip(range(count), service.parts.replay.rows(service.journal.time), strict=False):
         service.scan(now)
-    return service.site.jobs["q"]
+    return service.site.jobs.get("q")
 
 
 def run_through(plant):

@@ -70,7 +70,10 @@ def test_modbus_agrees_with_mbpoll_and_survives_a_restart(folder, order):
         write = true
         [sensors.q]
         model = "m.json"
-        outputs = {{ estimate = "plc:holding:20:float32", status = "plc:40031:uint16" }}
+        [sensors.q.outputs]
+        estimate = "plc:holding:20:float32"
+        status = "plc:40031:uint16"
+        heartbeat = "plc:coil:9"
         [sensors.q.inputs]
         flow = "plc:40001:float32"
         heat = {{ tag = "plc:holding:2:int16", scale = 0.1 }}
@@ -95,6 +98,8 @@ def test_modbus_agrees_with_mbpoll_and_survives_a_restart(folder, order):
                     )
                 )
                 until(lambda: (mbpoll(port, "4", 31), mbpoll(port, "0", 5)) == (0, 1))
+                until(lambda: mbpoll(port, "0", 10) == 1)
+                until(lambda: mbpoll(port, "0", 10) == 0)
                 assert "illegal address" in job.inputs["beyond"].cause
 
 

@@ -72,7 +72,7 @@ class Assembly:
             if all(
                 link.tried.is_set()
                 and (link.problem or link.polled or not any(c.problem for c in link.cells.values()))
-                for link in self.site.links.values()
+                for link in self.links
             ):
                 return
 

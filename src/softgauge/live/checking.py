@@ -47,6 +47,7 @@ def check(plant: Plant, load: Callable[[Path], Any] = load_sensor) -> list[Findi
             for link in links.values():
                 link.checking, link.writes = True, False
                 link.start()
+            parts.links = list(links.values())  # the results are not published
             parts.await_values(LONGEST_WAIT, Event())
             for source in parts.lab_sources:
                 source.look()

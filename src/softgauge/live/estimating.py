@@ -6,6 +6,7 @@ import logging
 import math
 import sqlite3
 from concurrent.futures import Future
+from threading import Event
 from typing import Any
 
 import msgspec
@@ -82,12 +83,14 @@ class Estimator(Job):
         for model in wanted - runs.keys() - self._warming.keys() - self._failed:
             self._warming[model] = self.site.background.submit(self._warmed, model)
         for model in [model for model, future in self._warming.items() if future.done()]:
+            if self.site.stopping.is_set():  # it may have been cut short
+                return
             if error := self._warming[model].exception():
                 journal.event(self.name, f"model {model} cannot run: {error}", logging.ERROR)
                 self._failed.add(model)
             else:
                 runs[model] = self._warming[model].result()
-                runs[model].catch_up(self.site.stopping)
+                runs[model].catch_up(Event())
             del self._warming[model]
         active = runs.get(roles.active or "", self.active)
         shadow = runs.get(roles.shadow or "") if roles.shadow != active.model else None

@@ -83,9 +83,9 @@ class Journal:
             db.executemany(
                 "INSERT OR IGNORE INTO layouts (description, id) VALUES (?, ?)", self._layouts.items()
             )
-        db.executemany("INSERT INTO ticks VALUES (?, ?)", (scan[:2] for scan in self._scans))
+        db.executemany("INSERT OR REPLACE INTO ticks VALUES (?, ?)", (scan[:2] for scan in self._scans))
         rows: Sequence[Any] = [row for scan in self._scans for row in scan[2]]
-        db.executemany("INSERT INTO scans VALUES (?, ?, ?, ?, ?, ?)", rows)
+        db.executemany("INSERT OR REPLACE INTO scans VALUES (?, ?, ?, ?, ?, ?)", rows)
         db.executemany(EVENT, self._events)
         db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", self._facts.items())
         for each in self.due:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import sqlite3
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -43,6 +42,8 @@ class Source:
             self.problem = self._look()
         except (InputError, OSError, sqlite3.Error) as error:
             self.problem = str(error)
+        except Exception as error:  # no file or tag may end the watch on the others
+            self.problem = f"it cannot be read: {error!r}"
 
     def _look(self) -> str:
         return ""
@@ -100,13 +101,13 @@ class LabTopic(Source):
             target = self.model.target(str(message.get("target") or self.settings.target or "") or None)
             lab = Lab(target, sampled, None if value is None else lab_value(value))
         except (ValueError, KeyError, RecursionError) as error:
-            if (digest := hashlib.sha256(payload).digest()) == self._last_fault:
+            if payload and payload == self._last_fault:  # a retained one comes at every connection
                 return
-            self._last_fault = digest
             cause = error if isinstance(error, InputError) else 'It must be JSON with "sampled" and "value".'
             fault = f"the message {payload[:80].decode(errors='replace')!r} cannot be read. {cause}"
             lab = Lab(self.model.targets[0].name, now(), None, fault=fault)
         self.hand_in(self.name, [lab])
+        self._last_fault = payload if lab.fault else b""
 
 
 @dataclass

@@ -10,10 +10,9 @@ from typing import Any
 from softgauge.durations import seconds, spoken
 from softgauge.errors import InputError, suggestion
 from softgauge.live.links import Links
+from softgauge.live.links.link import HEARTBEATS
 from softgauge.live.plant import JobSettings, Point
 from softgauge.sensor.checks import BAD, UNCERTAIN
-
-HEARTBEATS = 32768  # it counts up to what a 16-bit register holds, and starts again
 
 
 class Input:
@@ -97,9 +96,8 @@ class Outputs:
                 return f"{output.point.tag} cannot be written: {output.problem}"
         return ""
 
-    @property
-    def reach_the_plant(self) -> bool:
-        return all(output.link.writes for _, output in self._values)
+    def reaches(self, column: str) -> bool:
+        return any(name == column and output.link.writes for name, output in self._values)
 
     def send(self, values: Mapping[str, Any], status: int, never_blank: Sequence[str] = ()) -> None:
         """A bad status goes out before the numbers, and a good one after them."""
@@ -116,4 +114,5 @@ class Outputs:
         self.beat = (self.beat + 1) % HEARTBEATS
         # Where no status can say that all is not well, the watchdog must.
         if self._heartbeat and (not self._status.problem if self._status else not bad):
-            self._heartbeat.write(self.beat)
+            link, address = self._heartbeat.link, self._heartbeat.address
+            link.write(address, self.beat % link.counts(address))

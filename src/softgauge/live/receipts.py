@@ -8,7 +8,6 @@ import math
 import sqlite3
 from typing import NamedTuple
 
-from softgauge.data.table import SECOND
 from softgauge.live.journal import Journal, log
 from softgauge.live.record import Record
 from softgauge.live.resuming import Run
@@ -79,10 +78,7 @@ class Receipts:
                     ("withdrawn" if lab.value is None else "amended", *lab[1:4]),
                 )
             scan = record.standing_at(lab.sampled, tick)
-            near = 5 * max(
-                self.journal.plant.period * SECOND, time - lab.sampled if self.journal.plant.replays else 0
-            )
-            stood = scan.outputs if scan and lab.sampled - scan.time <= near else {}
+            stood = scan.outputs if scan and receipt.outcome != "rejected" else {}
             db.execute(
                 """UPDATE labs SET outcome = ?, reason = ?, tick = ?, applied = ?, moved = ?,
                 estimate = ?, shadow = ?, model = ?, shadow_model = ? WHERE id = ?""",

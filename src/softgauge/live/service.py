@@ -15,7 +15,7 @@ from typing import Any
 
 from softgauge.data.table import SECOND
 from softgauge.durations import spoken
-from softgauge.errors import extra
+from softgauge.errors import InputError, extra
 from softgauge.live import receipts, upkeep
 from softgauge.live.assembly import Assembly
 from softgauge.live.changing import load_sensor
@@ -40,11 +40,18 @@ class Service:
         self._committed, self._version = 0.0, None
         self._problems: dict[str, str] = {}
         self._facts: dict[str, Any] = {}
+        self._watchers = [
+            Thread(target=watch, daemon=True) for watch in (self._watch_labs, self._watch_models)
+        ]
         self._running = str(list(parts.estimators))
 
     def run(self) -> None:
         """Until `stopping` is set, or a replay ends."""
         self.parts.await_values(FIRST_VALUES_SECONDS, self.stopping)
+        for source in self.parts.lab_sources:
+            source.look()
+        for watcher in self._watchers:
+            watcher.start()
         if replay := self.parts.replay:
             times = paced(replay.rows(self.journal.time), replay.settings.speed, self.stopping)
         else:
@@ -127,28 +134,25 @@ class Service:
             for job in jobs:
                 if self.stopping.wait(min(REVIEW_SECONDS, 100 * self.plant.period) / min(len(jobs), 100)):
                     return
-                with suppress(sqlite3.Error):
+                with suppress(sqlite3.Error, InputError):
                     upkeep.advise(self.journal.store, job.roles)
 
     @contextmanager
     def _started(self) -> Iterator[None]:
         for job in self.parts.estimators.values():
             job.resume()
-        for source in self.parts.lab_sources:
-            source.look()
+        for job in list(self.parts.estimators.values())[:1]:  # the executor's code loads at its first use
+            job.active.sensor.start().machine.scan()
         self.journal.store.db.execute("PRAGMA busy_timeout = 100")  # a scan must not wait for another writer
         self.journal.event(None, f"started: {self.parts.summary()}, every {spoken(self.plant.period)}")
-        watchers = [Thread(target=watch, daemon=True) for watch in (self._watch_labs, self._watch_models)]
         for link in self.parts.links:
             link.start()
-        for watcher in watchers:
-            watcher.start()
         try:
             yield
         finally:
             self.stopping.set()
             self.parts.stop()
-            for watcher in watchers:
+            for watcher in filter(Thread.is_alive, self._watchers):
                 watcher.join(5)
             for job in self.parts.estimators.values() if self.scans else ():
                 job.checkpoint()
@@ -167,7 +171,7 @@ def serving(
     with ExitStack() as stack:
         store = stack.enter_context(Store(plant.store))
         stack.enter_context(sole_service(plant.store))
-        background = stack.enter_context(ThreadPoolExecutor(1, "warming up"))
+        background = stack.enter_context(ThreadPoolExecutor(2, "background"))
         site = Site(plant, links, Journal(store, plant), cache(load), background, stopping or Event())
         stack.callback(site.stopping.set)
         with store.transaction():  # a mistake in the plant file leaves the store as it was

@@ -20,6 +20,7 @@ from softgauge.live.plant import Plant
 log = logging.getLogger("softgauge")
 FIRST_RETRY, SLOWEST_RETRY = 0.1, 3.0
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
+HEARTBEATS = 32768  # it counts up to what a 16-bit register holds, and starts again
 MOST_TEXT = 200  # characters in a tag's value
 
 
@@ -98,6 +99,10 @@ class Link:
 
     def close(self) -> None:
         pass
+
+    def counts(self, address: str) -> int:
+        """How many values a heartbeat can take there. In a bit, it toggles."""
+        return HEARTBEATS
 
     def input(self, address: str) -> Cell:
         self.check_address(address, writing=False)

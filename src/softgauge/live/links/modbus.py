@@ -13,7 +13,7 @@ from pymodbus.client import ModbusSerialClient, ModbusTcpClient
 from pymodbus.exceptions import ModbusIOException
 
 from softgauge.errors import InputError
-from softgauge.live.links.link import Link, LinkSettings
+from softgauge.live.links.link import HEARTBEATS, Link, LinkSettings
 from softgauge.live.plant import Plant
 
 logging.getLogger("pymodbus").setLevel(logging.CRITICAL + 1)  # the link says what is wrong, once
@@ -89,6 +89,9 @@ class Modbus(Link):
                 raise InputError(f'"{address}" overlaps another output. A 32-bit value takes two registers.')
         self._places[address] = place
 
+    def counts(self, address: str) -> int:
+        return HEARTBEATS if self._places[address].code else 2
+
     def connect(self) -> None:
         given, waits = self.settings, {"timeout": self.timeout, "retries": 0}
         line = {"baudrate": given.baud, "parity": given.parity, "stopbits": given.stop_bits}
@@ -100,33 +103,26 @@ class Modbus(Link):
         if not self._client.connect():
             raise ConnectionError(f"{given.host or 'the port'} {given.port} cannot be reached")
         self._blocks = self._joined(sorted(self.cells, key=self._places.__getitem__))
-        for address in self.outputs:
-            self.outputs[address] = self._ask(self._places[address], self._places[address].end)[1]
+        self._silent: set[int] = set()  # on a shared line, one dead unit must not stop the rest
+        for address, place in ((address, self._places[address]) for address in self.outputs):
+            self.outputs[address] = self._ask(place, place.end)[1]
 
     def receive(self) -> None:
-        silent: set[int] = set()
+        self._silent = set()
         for block in self._blocks:
-            if (unit := self._places[block[0]].unit) not in silent:
-                try:
-                    self._read(block)
-                except TimeoutError:
-                    silent.add(unit)
-            for address in block if unit in silent else ():
-                self.cells[address].problem = f"unit {unit} does not answer"
-        if silent and silent >= {self._places[block[0]].unit for block in self._blocks}:
+            self._read(block)
+        if self._silent >= {place.unit for place in self._places.values()} > set():
             raise TimeoutError
 
     def send(self, values: dict[str, float]) -> None:
         for address, value in values.items():
             place = self._places[address]
             if not place.code:
-                answer = self._call("write_coil", place, bool(value))
-            elif (registers := self._registers(value, place.code)) is None:
-                self.outputs[address] = f"{value:g} does not fit its type"
-                continue
+                self.outputs[address] = self._call("write_coil", place, bool(value))[1]
+            elif registers := self._registers(value, place.code):
+                self.outputs[address] = self._call("write_registers", place, registers)[1]
             else:
-                answer = self._call("write_registers", place, registers)
-            self.outputs[address] = _refusal(answer)
+                self.outputs[address] = f"{value:g} does not fit its type"
 
     def close(self) -> None:
         self._client.close()
@@ -158,18 +154,22 @@ class Modbus(Link):
                 cell.put(struct.unpack(f">{place.code or 'H'}", struct.pack(f">{len(own)}H", *own))[0])
 
     def _ask(self, place: Place, end: int) -> tuple[list[int], str]:
-        answer = self._call(READERS[place.table], place, count=end - place.start)
-        if refusal := _refusal(answer):
+        answer, refusal = self._call(READERS[place.table], place, count=end - place.start)
+        if refusal:
             return [], refusal
         words = answer.registers if place.code else answer.bits
         return words, "the answer is too short" if len(words) < end - place.start else ""
 
-    def _call(self, function: str, place: Place, *values: Any, **count: int) -> Any:
-        try:
-            return getattr(self._client, function)(place.start, *values, **count, device_id=place.unit)
-        except ModbusIOException as error:
-            self._client.close()  # a late answer must not be taken for that to the next request
-            raise TimeoutError from error
+    def _call(self, function: str, place: Place, *values: Any, **count: int) -> tuple[Any, str]:
+        """The answer, or why there is none."""
+        if place.unit not in self._silent:
+            try:
+                answer = getattr(self._client, function)(place.start, *values, **count, device_id=place.unit)
+                return answer, _refusal(answer)
+            except ModbusIOException:
+                self._client.close()  # a late answer must not be taken for that to the next request
+                self._silent.add(place.unit)
+        return None, f"unit {place.unit} does not answer"
 
     def _registers(self, value: float, code: str) -> list[int] | None:
         try:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import hashlib
 import math
 import socket
+import sqlite3
 import ssl
 import time
+from collections import deque
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any
@@ -21,6 +23,7 @@ from softgauge.live.links.link import Cell, Link, LinkSettings, check_password_i
 from softgauge.live.plant import Plant
 
 MOST_BYTES = 1_000_000  # of a message, or of a key file
+MOST_UNTAKEN = 1000
 TIME_FIELDS = ("time", "timestamp", "ts")
 
 
@@ -77,7 +80,8 @@ class Mqtt(Link):
         self._client = client = paho.Client(
             CallbackAPIVersion.VERSION2, identity, not lasting, manual_ack=True
         )
-        client.connect_timeout = self.timeout
+        client.connect_timeout, self._retry_at = self.timeout, 0.0
+        self._untaken: deque[paho.MQTTMessage] = deque(maxlen=MOST_UNTAKEN)
         client.on_connect, client.on_message, client.on_subscribe = (
             self._greeted,
             self._heard,
@@ -97,6 +101,7 @@ class Mqtt(Link):
     def receive(self) -> None:
         if code := self._client.loop(0.02):
             raise ConnectionError(paho.error_string(code))
+        self._hand_over()
 
     def send(self, values: dict[str, float]) -> None:
         for topic, value in values.items():  # not retained: an old estimate must not pass for a new one
@@ -117,14 +122,26 @@ class Mqtt(Link):
             raise ConnectionError("the broker refuses a subscription")
 
     def _heard(self, client: paho.Client, _: Any, message: paho.MQTTMessage) -> None:
-        if len(message.payload) > MOST_BYTES:
-            self.garbled += 1
+        fits = len(message.payload) <= MOST_BYTES
+        self.garbled += not fits
+        if fits and message.topic in self._fields:
+            self._read(self._fields[message.topic], bytes(message.payload), message.retain)
+        if fits and message.topic in self._takers and not self.checking:
+            self._untaken.append(message)
         else:
-            for take in () if self.checking else self._takers.get(message.topic, ()):
-                take(bytes(message.payload))
-            if message.topic in self._fields:
-                self._read(self._fields[message.topic], bytes(message.payload), message.retain)
-        client.ack(message.mid, message.qos)
+            client.ack(message.mid, message.qos)
+
+    def _hand_over(self) -> None:
+        """While the store refuses, the messages wait, and the readings go on."""
+        while self._untaken and time.monotonic() >= self._retry_at:
+            message = self._untaken[0]
+            try:
+                for take in self._takers[message.topic]:
+                    take(bytes(message.payload))
+            except sqlite3.Error:
+                self._retry_at = time.monotonic() + 1
+                return
+            self._client.ack(self._untaken.popleft().mid, message.qos)
 
     def _read(self, cells: dict[str, Cell], payload: bytes, retained: bool) -> None:
         try:

@@ -21,7 +21,7 @@ from cryptography import x509
 
 from softgauge.errors import InputError
 from softgauge.files import existing
-from softgauge.live.links.link import Link, LinkSettings, check_password_is_safe, secret
+from softgauge.live.links.link import HEARTBEATS, Link, LinkSettings, check_password_is_safe, secret
 from softgauge.live.plant import Plant
 
 logging.getLogger("asyncua").setLevel(logging.CRITICAL + 1)  # the link says what is wrong, once
@@ -34,6 +34,7 @@ WHOLE = {
     for sign in ("", "U")
     for bits in (16, 32, 64)
 } | {ua.VariantType.SByte: range(-128, 128), ua.VariantType.Byte: range(256)}
+SMALL_COUNTS = {ua.VariantType.Boolean: 2, ua.VariantType.SByte: 128, ua.VariantType.Byte: 256}
 NUMERIC = {*WHOLE, ua.VariantType.Float, ua.VariantType.Double, ua.VariantType.Boolean}
 
 
@@ -60,6 +61,7 @@ class OpcUa(Link):
             raise InputError("an encrypted link needs certificate, key and server_certificate, all three.")
         self._files = [existing(plant.file(file), MOST_KEY_BYTES) for file in files if file]
         check_password_is_safe(host_of(settings.url), self._password, all(files) or settings.plain_password)
+        self._types: dict[str, ua.VariantType] = {}
         self._meant: dict[int, str] = {}  # the namespace that each index stood for when it first worked
 
     def check_address(self, address: str, writing: bool) -> None:
@@ -69,6 +71,10 @@ class OpcUa(Link):
             raise InputError(
                 f'"{address}" is not a node, such as ns=2;s=TI101 or nsu=URI;s=TI101.'
             ) from error
+
+    def counts(self, address: str) -> int:
+        kind = self._types.get(address, ua.VariantType.Double)
+        return SMALL_COUNTS.get(kind, HEARTBEATS)
 
     def connect(self) -> None:
         self._loop = event_loop()
@@ -117,7 +123,7 @@ class OpcUa(Link):
             and (index := ua.NodeId.from_string(address).NamespaceIndex) not in self._meant
             and index < len(self._namespaces)
         }
-        self._types: dict[str, ua.VariantType] = {}
+        self._types = {}
         await self._look_at_outputs(list(self.outputs))
 
     def _node(self, address: str) -> ua.NodeId:
