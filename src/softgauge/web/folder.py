@@ -92,6 +92,8 @@ class Folder:
             facts = self.path(path).stat()
         except (InputError, OSError):  # a link that leads outside, or a file that has just gone
             return None
+        if path.parent.suffix == ".models" and path.is_file():  # a live store's own copies
+            return None
         kind = "folder" if path.is_dir() else _kind(path, facts.st_mtime_ns)
         return {"name": self.name(path), "kind": kind, "bytes": facts.st_size, "changed": facts.st_mtime}
 

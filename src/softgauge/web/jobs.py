@@ -19,6 +19,8 @@ from softgauge.web.folder import Folder
 
 MOST_RUNNING, MOST_KEPT = 4, 100
 MOST_LINES, MOST_CURVES, MOST_EPOCHS = 200, 8, 400
+# Without the safe path, an upload named like a library would be imported.
+SWITCHES = ("PYTHONSAFEPATH", "PYTHONUTF8", "PYTHONUNBUFFERED", "SOFTGAUGE_CURVES")
 CURVE = re.compile(r"^curve (\S+) (\d+) ([-+.\de]+|nan|inf)\r?\n", re.MULTILINE)
 routes = APIRouter()
 
@@ -70,20 +72,20 @@ class Jobs:
     def _spawned(self, job: Job) -> subprocess.Popen[bytes]:
         with self._file(job.id, "out").open("wb") as out, self._file(job.id, "log").open("wb") as log:
             return subprocess.Popen(
-                [sys.executable, "-P", "-m", "softgauge", *job.words],  # -P: no upload is ever imported
+                [sys.executable, "-m", "softgauge", *job.words],
                 cwd=self.folder.root,
-                env=os.environ | {"SOFTGAUGE_CURVES": "1", "PYTHONUTF8": "1", "PYTHONUNBUFFERED": "1"},
-                stdin=subprocess.DEVNULL,
+                env=os.environ | dict.fromkeys(SWITCHES, "1"),
+                stdin=subprocess.PIPE,  # Windows takes its null device for a terminal
                 stdout=out,
                 stderr=log,
             )
 
     def _watch(self, job: Job) -> None:
-        status = self._processes[job.id].wait()
+        (process := self._processes[job.id]).communicate()
         with self._lock:
             del self._processes[job.id]
             if job.state == "running":
-                self._end(job, "failed" if status else "done")
+                self._end(job, "failed" if process.returncode else "done")
 
     def cancel(self, number: str, state: str = "cancelled") -> None:
         with self._lock:

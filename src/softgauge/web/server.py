@@ -13,7 +13,7 @@ from fastapi.responses import FileResponse, JSONResponse
 
 from softgauge.errors import InputError
 from softgauge.report.page import plotly_script
-from softgauge.web import data, jobs, models, recipes, tools, transfer
+from softgauge.web import data, jobs, models, plant, recipes, tools, transfer
 from softgauge.web.folder import Folder
 from softgauge.web.guard import Guard, token_for
 
@@ -32,7 +32,7 @@ def application(root: Path, token: str | None = None) -> FastAPI:
     app.state.folder = Folder(root)
     app.state.jobs = jobs.Jobs(app.state.folder)
     app.add_middleware(Guard, token=token)
-    for module in (transfer, recipes, data, jobs, models, tools):
+    for module in (transfer, recipes, data, jobs, models, plant, tools):
         app.include_router(module.routes, prefix="/api")
 
     @app.exception_handler(InputError)

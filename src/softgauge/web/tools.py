@@ -54,7 +54,7 @@ class Action(Struct, forbid_unknown_fields=True):
     label: str
     fields: list[Field]
     output: str = ""  # within the run's own folder, if it writes anything
-    draws: str = ""  # an option that names a folder for pictures
+    also: dict[str, str] = {}  # its other outputs, by option
 
 
 class Tool(Struct, forbid_unknown_fields=True):
@@ -102,7 +102,7 @@ def use(
     for field in action.fields:
         words += field.words(folder, values.get(field.label, []))
     output = action.output and f"results/{name}"
-    within = {"--output": action.output} | ({action.draws: "drawn"} if action.draws else {})
+    within = {"--output": action.output} | action.also
     return jobs.start(f"tool {name} {place}", words + reading_words(reading), output, within)
 
 

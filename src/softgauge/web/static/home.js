@@ -1,6 +1,6 @@
 // Where a visit starts: the user's own sensors, and the demos.
 import { takeFiles } from "./data.js";
-import { button, card, fill, h, link, tile } from "./dom.js";
+import { button, card, fill, h, link, pause, tile } from "./dom.js";
 import { jobPanel, lastJob } from "./job.js";
 import { t, told } from "./language.js";
 import { choose, get, named, newRecipe, post, stem } from "./state.js";
@@ -10,8 +10,8 @@ export async function homePage() {
   const [{ demos }, last] = await Promise.all([get("tools"), lastJob("demo")]);
   const progress = h(".stack");
   const follow = (job) => {
-    const watch = job.words[1] === "live" && h("p", h("a", { href: link("operate", `${job.output}/plant.toml`) }, t("Watch it under Operate, once the service has started")));
-    fill(progress, card(t("Simulating a plant and fitting it"), jobPanel(job, (ended) => ended.state === "done" && showDemo(ended)), watch));
+    fill(progress, card(t("Simulating a plant and fitting it"), jobPanel(job, (ended) => ended.state === "done" && showDemo(ended))));
+    if (job.words[1] === "live" && job !== last) watchLive(job, progress);
     progress.scrollIntoView({ block: "nearest" });
   };
   if (last?.state === "running") follow(last);
@@ -37,6 +37,14 @@ export async function homePage() {
     h(".tiles", Object.entries(demos).map(([name, demo]) =>
       tile(demo.tool, told(demo.title), told(demo.text), { onclick: async () => follow(await post(`demos/${name}`)) }))),
   ];
+}
+
+// This demo is worth seeing while it runs, which is from when it has a store.
+async function watchLive({ output }, panel) {
+  while ((await pause(1), panel.isConnected)) {
+    const { files } = await get("files");
+    if (panel.isConnected && files.some(({ name }) => name === `${output}/plant.db`)) location.hash = link("operate", `${output}/plant.toml`);
+  }
 }
 
 function showDemo(job) {

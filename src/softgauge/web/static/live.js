@@ -1,13 +1,22 @@
 // One live sensor: its trend, its lab results, and its models.
 import { ask, button, card, facts, field, fill, h, segments, select, table, toast } from "./dom.js";
+import { jobPanel } from "./job.js";
 import { minute, number, t, told } from "./language.js";
-import { GREY, INK, ORANGE, axis, inert, layout, plot } from "./plot.js";
+import { GREY, INK, ORANGE, axis, layout, plot } from "./plot.js";
 import { get, named, post } from "./state.js";
 
 const SPANS = [["10min", t("{0} min", 10)], ["1h", t("{0} h", 1)], ["8h", t("{0} h", 8)], ["24h", t("{0} h", 24)], ["7d", t("{0} d", 7)]];
 const ABNORMAL = { held: ".uncertain", rejected: ".bad" };
 const EVERY = 3; // rounds of the overview
 const wall = (time) => time.replace(/(Z|[+-]\d\d:\d\d)$/, ""); // the plant's clock, not this browser's
+
+// No line may run across a time when the service was away.
+function broken(trend) {
+  const steps = trend.time.map((time, row) => Date.parse(time) - Date.parse(trend.time[row - 1] ?? time));
+  const usual = steps.toSorted((a, b) => a - b)[steps.length >> 1];
+  return Object.fromEntries(Object.entries(trend).map(([key, column]) =>
+    [key, column.flatMap((value, row) => (steps[row] > 10 * usual ? [key === "time" ? value : null, value] : [value]))]));
+}
 
 function figure(trend, labs, target, span) {
   const x = trend.time.map(wall), y = trend[target] ?? [];
@@ -20,7 +29,7 @@ function figure(trend, labs, target, span) {
     { x: shown.map((lab) => wall(lab.sampled)), y: shown.map((lab) => lab.value), name: t("lab result"), mode: "markers",
       marker: { size: 9, symbol: "diamond", color: shown.map((lab) => (ABNORMAL[lab.outcome] ? ORANGE : "#fff")), line: { color: INK, width: 1.5 } } },
   ];
-  return { data: data.filter(Boolean), layout: layout(target, 290, { xaxis: axis("", { type: "date" }), yaxis: axis(""), showlegend: true, uirevision: span + target }) };
+  return { data: data.filter(Boolean), layout: layout("", 260, { margin: { l: 56, r: 16, t: 30, b: 36 }, xaxis: axis("", { type: "date" }), yaxis: axis(target), showlegend: true, uirevision: span + target }) };
 }
 
 // Each unbroken stretch is its own shape, so that a bad period stays empty.
@@ -44,7 +53,7 @@ function labRows(labs, send) {
     (await ask(t("Withdraw the result of {0}?", minute(lab.sampled)), h("p", t("The correction is worked out again without it.")), t("Withdraw"))) && send("withdraw", lab);
   const several = new Set(labs.map((lab) => lab.target)).size > 1;
   return table([t("sampled"), t("lab result"), t("estimate"), t("moved it by"), t("outcome"), ""], labs.map((lab) => [
-    minute(lab.sampled), [lab.value ?? "–", several && h("span.soft", " ", lab.target)], number(lab.estimate, 5), number(lab.moved, 2),
+    h("time", minute(lab.sampled)), [lab.value ?? "–", several && h("span.soft", " ", lab.target)], number(lab.estimate, 5), number(lab.moved, 2),
     [h(`span.badge${ABNORMAL[lab.outcome] ?? ""}`, told(lab.outcome)), lab.reason && h("p.soft.small", told(lab.reason))],
     !["amended", "withdrawn"].includes(lab.outcome) && h(".row.actions", button(t("Amend"), () => amend(lab), ".quiet"), button(t("Withdraw"), () => withdraw(lab), ".quiet")),
   ]));
@@ -59,7 +68,7 @@ function labForm(target, send) {
   return h("form.row.ends", { onsubmit }, field(t("Sampled, on the plant's clock"), sampled), field(t("Result"), value), h("button", t("Enter the result")));
 }
 
-function models(sensor, review, act) {
+function models(sensor, review, act, refit) {
   const candidate = select(named("model:sensor", "model:oxygen"), undefined, undefined, t("A model to run in shadow"));
   const promote = async () => {
     if (!(await ask(t("Promote the shadow model?"), h("p", t("Its estimates will go to the plant. You can roll back.")), t("Promote")))) return;
@@ -73,15 +82,15 @@ function models(sensor, review, act) {
     review.errors.map((each) => h("p.soft", review.errors.length > 1 && `${each.target}. `,
       t("RMSE {0} over {1} results. It was {2} when validated, and holding the last lab gives {3}.", number(each.rmse, 3), each.results, number(each.validated, 3), number(each.holding, 3)),
       each.compared > 0 && [" ", t("Over {0} results, the shadow has {1}, against {2}.", each.compared, number(each.shadow_rmse, 3), number(each.active_rmse, 3))])),
-    h(".row", candidate, button(t("Run it in shadow"), () => candidate.value && act("shadow", { model: candidate.value }))),
+    h(".row.actions", Object.assign(candidate, { className: "grow" }), button(t("Run it in shadow"), () => candidate.value && act("shadow", { model: candidate.value }))),
     h(".row", Object.assign(button(t("Promote"), promote), { disabled: !sensor.shadow }), Object.assign(button(t("Roll back"), rollBack), { disabled: !sensor.previous }),
-      sensor.shadow && button(t("Stop the shadow"), () => act("shadow"))),
+      sensor.shadow && button(t("Stop the shadow"), () => act("shadow")), button(t("Refit on its record"), refit)),
   ];
 }
 
 export function liveSensor(name, first) {
   const query = { name, sensor: first.name }, learns = first.kind === "sensor", chart = plot(), drawn = new Map();
-  const [labs, model, events, picker] = [0, 1, 2, 3].map(() => h(".stack"));
+  const [labs, model, events, picker, refitting] = [0, 1, 2, 3, 4].map(() => h(".stack"));
   let sensor = first, span = "8h", target;
   // A part is drawn again only when it has changed, so that nothing moves under the user's hand.
   const show = (place, source, content) => drawn.get(place) !== drawn.set(place, JSON.stringify(source)).get(place) && fill(place, content());
@@ -92,9 +101,9 @@ export function liveSensor(name, first) {
     target ??= targets[0] ?? sensor.values[0]?.name;
     show(picker, targets, () => targets.length > 1 && select(targets, target, (each) => ((target = each), load()), t("Target")));
     show(labs, record.labs, () => (record.labs.length ? labRows(record.labs, send) : h("p.soft", t("No result has come in yet."))));
-    if (learns) show(model, [record.review, sensor.model, sensor.shadow, sensor.previous], () => models(sensor, record.review, act));
-    show(events, record.events, () => table([t("time"), t("event")], record.events.map((event) => [h("span.soft", minute(event.time)), told(event.text)])));
-    await chart.draw(figure(trend, record.labs, target ?? "", span));
+    if (learns) show(model, [record.review, sensor.model, sensor.shadow, sensor.previous], () => models(sensor, record.review, act, refit));
+    show(events, record.events, () => table([t("time"), t("event")], record.events.map((event) => [h("time.soft", minute(event.time)), told(event.text)])));
+    await chart.draw(figure(broken(trend), record.labs, target ?? "", span));
   }
 
   async function send(route, { sampled, value, target }) {
@@ -109,9 +118,13 @@ export function liveSensor(name, first) {
     return answer;
   }
 
-  const element = h(".stack",
-    card("", h(".row", h("h2.grow", first.name), picker, segments(t("Time span"), SPANS, span, (each) => ((span = each), load()))), chart),
-    h(".halves.uneven", learns && card(t("Lab results, and how each corrected the sensor"), labForm(() => target, send), labs),
-      h(".stack", learns && card(t("Models"), model), card(t("Events"), events))));
-  return { element, refresh: (now, round) => ((sensor = now), round % EVERY ? null : load()) };
+  const refit = async () => fill(refitting, jobPanel(await act("refit"), load));
+  return {
+    trend: card("", h(".row", h("h2.grow", first.name), picker, segments(t("Time span"), SPANS, span, (each) => ((span = each), load()))), chart),
+    upkeep: learns
+      ? h(".halves.uneven", card(t("Lab results, and how each corrected the sensor"), labForm(() => target, send), labs),
+        h(".stack", card(t("Models"), model, refitting), card(t("Events"), events)))
+      : card(t("Events"), events),
+    refresh: (now, round) => ((sensor = now), round % EVERY ? null : load()),
+  };
 }

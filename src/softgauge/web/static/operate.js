@@ -74,6 +74,6 @@ export async function operatePage(wanted, sensorName) {
   })();
   return [
     header(t("Operate"), scan, plants.length > 1 && field(t("Plant"), select(plants, name, (each) => (location.hash = link("operate", each))))),
-    warnings, plates, detail?.element,
+    warnings, h(now.sensors.length > 2 ? ".stack" : ".aside", plates, detail?.trend), detail?.upkeep,
   ];
 }

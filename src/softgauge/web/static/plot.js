@@ -32,7 +32,7 @@ export function plot(figure, ready) {
     const settings = { uirevision: 1, ...figure.layout, width, font };
     for (const name of ["xaxis", "yaxis"]) if (settings[name]?.title) Object.assign(settings[name].title, { font: { size: 12 }, standoff: 8 });
     if (title != null) settings.title = { ...settings.title, text: inert(title) };
-    area.ariaLabel = plain(settings.title?.text);
+    area.ariaLabel = plain(settings.title?.text) || t("Trends");
     await Plotly.react(area, figure.data, settings, SETTINGS);
     if (first) ready?.(area);
   };
@@ -42,7 +42,7 @@ export function plot(figure, ready) {
     width = frame.clientWidth;
     if (figure) requestAnimationFrame(() => frame.isConnected && paint());
   });
-  const save = () => Plotly.downloadImage(area, { format: "png", scale: 2, width, height: area.clientHeight, filename: area.ariaLabel || "plot" });
+  const save = () => Plotly.downloadImage(area, { format: "png", scale: 2, width, height: area.clientHeight, filename: area.ariaLabel });
   const frame = h(".plot", h(".plot-tools",
     iconButton("edit", t("Set the title and ranges"), async () => (title = (await adjust(area)) ?? title)),
     iconButton("picture", t("Save as a picture"), save)), area);
@@ -57,7 +57,7 @@ export function plot(figure, ready) {
 }
 
 async function adjust(area) {
-  const title = h("input", { value: area.ariaLabel });
+  const title = h("input", { value: plain(area.layout.title?.text) });
   const axes = Object.entries(area.layout)
     .filter(([name, each]) => /^[xy]axis/.test(name) && each.range && each.type !== "category")
     .map(([name, each]) => ({ name, axis: each, ends: each.range.map((end) => limit(each.type, end)) }));
@@ -73,7 +73,8 @@ async function adjust(area) {
     else changes[`${name}.autorange`] = true;
   }
   await Plotly.relayout(area, changes);
-  return (area.ariaLabel = title.value);
+  area.ariaLabel = title.value || area.ariaLabel;
+  return title.value;
 }
 
 // Plotly leaves off the parts of a time that are zero.

@@ -94,11 +94,12 @@ async function toolPage(name, tool, place, demo) {
 }
 
 export async function toolsPage(name, place = 0) {
-  if (name === "result") {
-    const job = await get(`jobs/${encodeURIComponent(place)}`);
-    return [header(job.output, t("Everything here is simulated."), h("a.button", { href: link("tools") }, t("All tools"))), await results(job)];
-  }
   const { tools, demos } = await get("tools");
+  if (name === "result") {
+    const job = await get(`jobs/${encodeURIComponent(place)}`), { title, tool } = demos[job.words[1]];
+    const own = tools[tool] && h("a.button.primary", { href: link("tools", tool) }, t("Use your own data"));
+    return [header(told(title), t("A demo, not a real plant. Its files are in {0}.", job.output), own), await results(job)];
+  }
   if (tools[name]?.actions?.[place]) return toolPage(name, tools[name], Number(place), Object.keys(demos).find((key) => demos[key].tool === name));
   const groups = [...new Set(Object.values(tools).map((tool) => tool.group))];
   return [
