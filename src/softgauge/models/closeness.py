@@ -6,7 +6,7 @@ weighted distance (Matern 3/2). The noise has Student's tails, so that a freak c
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -76,6 +76,8 @@ class Closeness:
     def fitted(cls, X: Array, y: Array, groups: Array) -> Closeness:
         few = np.sort(np.random.default_rng(0).permutation(len(y))[:SEARCH_ROWS])
         u, looseness = np.zeros(6 + 2 * groups.max()), np.ones(len(few))
+        # Before the search, or it would explain a mistyped case by making every case unlike the others.
+        looseness = replace(Says.of(u, groups), local=0.0).loosened(X[few], y[few], looseness)
         for evaluations in (25, 8, 8):
             u = quasi_newton(partial(_cost, X[few], y[few], groups, looseness), u, evaluations, 0.1)
             looseness = (says := Says.of(u, groups)).loosened(X[few], y[few], looseness)

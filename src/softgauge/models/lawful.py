@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -15,9 +16,11 @@ from softgauge.graph import Signal, join, short
 from softgauge.models.centres import k_means, squared_distances
 
 Law = Callable[[Array], Array]  # from the constants, each standard normal beforehand, to each row's value
-MOST_UNITS = 24
-SHARPNESS = (0.04, 0.15, 0.5)  # of the units, in standardised inputs
-NETWORK_ODDS = 3.0  # the log of the odds by which the data must prefer a network to none
+MOST_UNITS = 16
+SCALES = (0.25, 0.6)  # one over a unit's width, in standardised inputs
+SAMPLE = 600  # rows enough to choose a network
+NETWORK_ODDS = 4.0  # the log of the odds by which the data must prefer a network to none
+FINEST = 2e-3  # of the truth's spread. Rounded or repeated readings can look more exact than they are.
 GROSS = 4.5  # standard deviations
 
 
@@ -47,7 +50,7 @@ def _slopes(law: Law, constants: Array) -> Array:
 class Lawful:
     constants: Array
     centres: Array
-    sharpness: float
+    scales: Array  # of the inputs, as the units see them
     weights: Array  # of [1, inputs, units]
     doubt: Array  # from the same features to numbers whose squares add up to the fit's own variance
     noise: float  # a variance
@@ -60,14 +63,16 @@ class Lawful:
         """`inputs` are standardised. Rows that are not `kept` get an error, but have no say."""
         centres = k_means(inputs[kept], min(MOST_UNITS, int(kept.sum())), np.random.default_rng(0))
         constants, count = start, len(start)
+        slopes, few = _slopes(law, start), np.flatnonzero(kept)[:: int(kept.sum()) // SAMPLE + 1]
+        left, shapes = (truth - law(start) + slopes @ start)[few], _shapes(inputs.shape[1])
+        cost, shape, size, noise = min(
+            _likeliest(slopes[few], _features(inputs[few], centres, scales), left, number)
+            for number, scales in enumerate(shapes)
+        )
+        features = _features(inputs, centres, shapes[shape])
         for _ in range(3):
             slopes = _slopes(law, constants)
             left = truth - law(constants) + slopes @ constants
-            cost, sharpness, size, noise = min(
-                _likeliest(slopes[kept], _features(inputs[kept], centres, each), left[kept], each)
-                for each in SHARPNESS
-            )
-            features = _features(inputs, centres, sharpness)
             design = np.hstack([slopes, size * features])
             precision = design[kept].T @ design[kept] / noise + np.eye(design.shape[1])
             root = np.linalg.inv(np.linalg.cholesky(precision))
@@ -84,9 +89,9 @@ class Lawful:
         return cls(
             constants,
             centres if size else centres[:0],
-            sharpness,
+            shapes[shape],
             size * solution[count : count + used],
-            np.linalg.qr(root @ mixing.T, mode="r"),
+            np.linalg.qr(root @ mixing.T).R,
             noise,
             (left - design @ solution) / spare,
             noise * np.where(kept, 1 / spare, 1 + leverage),
@@ -97,7 +102,8 @@ class Lawful:
         """What to add to the law, and the variance of the sum."""
         parts = [inputs.builder.constant(1.0), inputs]
         if len(self.centres):
-            parts.append((inputs.distances(self.centres) * -self.sharpness).map("exp").named("units"))
+            reach = (inputs * self.scales).distances(self.centres * self.scales)
+            parts.append((reach * -1).map("exp").named("units"))
         features = join(parts)
         unsure = features.affine(short(self.doubt))
         return features.affine(short(self.weights, 8)), unsure.dot(unsure) + self.noise
@@ -106,26 +112,31 @@ class Lawful:
 def gross(errors: Array, truth: Array, kept: Array) -> Array:
     """Which errors are too large for chance. The scatter of few rows is itself unsure, so the bar rises."""
     rows = int(kept.sum())
-    return np.abs(errors) > GROSS * (1 + 8 / rows) * _scatter(errors[kept], truth[kept])
+    scatter = max(_scatter(errors[kept], truth[kept]), FINEST * truth[kept].std())
+    return np.abs(errors) > GROSS * (1 + 8 / rows) * scatter
 
 
-def _features(inputs: Array, centres: Array, sharpness: float) -> Array:
-    units = np.exp(-sharpness * squared_distances(inputs, centres))
+def _shapes(count: int) -> list[Array]:
+    """The units may bend with every input, or with any one or two."""
+    choices = {each for size in (1, 2, count) for each in combinations(range(count), size)}
+    return [np.isin(range(count), choice) * scale for choice in sorted(choices) for scale in SCALES]
+
+
+def _features(inputs: Array, centres: Array, scales: Array) -> Array:
+    units = np.exp(-squared_distances(inputs * scales, centres * scales))
     return np.column_stack([np.full(len(inputs), 1.0), inputs, units])
 
 
-def _likeliest(
-    slopes: Array, features: Array, left: Array, label: float
-) -> tuple[float, float, float, float]:
+def _likeliest(slopes: Array, features: Array, left: Array, label: int) -> tuple[float, int, float, float]:
     """The cost, the label, the prior size of the network's weights, and the noise."""
     rows, rough = len(left), np.linalg.lstsq(slopes, left)[0]
     scatter = np.std(left - slopes @ rough) + 1e-5
     options = []
-    for size in (0, *scatter * np.geomspace(0.1, 100, 10)):
+    for size in (0, *scatter * np.geomspace(0.3, 100, 6)):
         axes, lengths, _ = np.linalg.svd(np.hstack([slopes, size * features]), full_matrices=False)
         along = axes.T @ left
         rest = ((left - axes @ along) ** 2).sum()
-        noises = scatter**2 * np.geomspace(1e-4, 4, 120)
+        noises = scatter**2 * np.geomspace(1e-4, 4, 80)
         totals = lengths**2 + noises[:, None]
         costs = (along**2 / totals + np.log(totals)).sum(axis=1) + rest / noises
         costs = (costs + (rows - len(lengths)) * np.log(noises)) / 2 + NETWORK_ODDS * bool(size)

@@ -55,7 +55,8 @@ def _borders(values: Array) -> Array:
     distinct = np.unique(values.round(6))
     if len(distinct) <= BORDERS:
         return (distinct[1:] + distinct[:-1]) / 2
-    even = np.linspace(*np.quantile(values, [0.02, 0.98]), BORDERS // 2 + 2)[1:-1]
+    low, high = np.quantile(values, [0.02, 0.98])
+    even = np.linspace(low, high, BORDERS // 2 + 2)[1:-1]
     return np.unique([*np.quantile(values, (np.arange(BORDERS) + 0.5) / BORDERS), *even])
 
 
@@ -65,7 +66,7 @@ def _memberships(X: Array, known: Array, inputs: Array, signs: Array, borders: A
 
 def _covering(truths: Array, inputs: Array, own: Array) -> list[list[int]]:
     """Each rule is grown by FOIL's gain, and then the cases that it covers count for less."""
-    rules, left, usual = [], own.astype(np.float32), own.mean()
+    rules, left, usual = list[list[int]](), own.astype(np.float32), own.mean()
     while len(rules) < MOST_PER_CLASS and left.sum() > 0.15 * own.sum():
         rule, strength, purity = list[int](), np.ones(len(own), np.float32), left.sum() / (left + ~own).sum()
         while len(rule) < MOST_TERMS:

@@ -102,6 +102,7 @@ def _carried_forward(
         return mean, variance + years * years * YEARLY_DOUBT**2
     ahead = years.at_most(1)
     mean = mean + (x.affine(later.gains, later.level) - mean) * ahead * later.share
+    variance = variance * (1 - ahead * (later.share / 3))  # the close fit's doubts now count for less
     return mean, variance.at_least((years / later.horizon + 1) * ahead * (later.half**2 / 2))
 
 

@@ -1,12 +1,15 @@
 """Projects that are later than all known ones.
 
-A close fit to the past leans on patterns that do not last. So a plain model, of the few inputs that
-carried forward well within the record, shares the estimate; and the interval comes from how both did.
+A close fit to the past leans on patterns that do not last. So plain models, of the few inputs that
+carried forward well within the record, share the estimate. A short record cannot tell which will
+hold, so the shares are equal unless one did far worse. The interval comes from how they did together.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,13 +21,15 @@ from softgauge.cores import side_by_side
 
 CUTS = (0.5, 0.65, 0.8)  # shares of the projects that stand for the past
 LEAST_PAST, LEAST_LATER, MOST_INPUTS = 12, 4, 8
+ALIKE = 2.0  # times the best model's error, within which a model keeps its full say
+MOST_WORDS = 25
 LEAST_GAIN = 0.03
 MEMORY = 0.5  # of the record's span, over which a project's say falls by e
 
 
 @dataclass(frozen=True)
 class Later:
-    gains: Array  # of the plain model, on the features as they are
+    gains: Array  # of the plain models' mean, on the features as they are
     level: float
     share: float  # its say
     half: float  # of the interval, in logs, at the usual `horizon` in years
@@ -33,45 +38,60 @@ class Later:
 
 
 def later_of(
-    features: list[Feature], rows: Array, logs: Array, dates: Array, network_share: float
+    features: list[Feature], rows: Array, logs: Array, dates: Array, network_share: float, deflated: bool
 ) -> Later | None:
     """None if the record is too short to try it."""
     pasts = [dates <= cut for cut in np.unique(np.quantile(dates, CUTS, method="lower"))]
     pasts = [past for past in pasts if past.sum() >= LEAST_PAST and (~past).sum() >= LEAST_LATER]
     if not pasts:
         return None
-    centre, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-9
+    words = [feature.kind in ("word", "absent") for feature in features]
+    centre, spread = rows.mean(axis=0), np.where(words, 1.0, rows.std(axis=0) + 1e-9)
     X = np.column_stack([(rows - centre) / spread, np.ones(len(rows))])
     says = np.exp((dates - dates.max()) / (MEMORY * np.ptp(dates)))
 
-    def plain_errors(used: list[int]) -> Array:
+    def plain_errors(y: Array, used: list[int]) -> Array:
         return np.concatenate(
-            [
-                logs[~past] - X[~past][:, used] @ _robust(X[past][:, used], logs[past], says[past])
-                for past in pasts
-            ]
+            [y[~past] - X[~past][:, used] @ _robust(X[past][:, used], y[past], says[past]) for past in pasts]
         )
 
     def full_errors(past: Array) -> Array:
         base, similar, network, *_ = Estimator.fitted(features, rows[past], logs[past]).tried(rows[~past])
         return logs[~past] - blended(base, similar, network, network_share)
 
-    used, unused = [-1], [at for at, feature in enumerate(features) if feature.kind not in ("word", "absent")]
-    while unused and len(used) <= MOST_INPUTS:
-        error, best = min((np.abs(plain_errors([*used, at])).mean(), at) for at in unused)
-        if error > (1 - LEAST_GAIN) * np.abs(plain_errors(used)).mean():
-            break
-        used.append(best)
-        unused.remove(best)
-    plain, full = plain_errors(used), np.concatenate(side_by_side(full_errors, pasts))
-    share = float(np.mean(full**2) / (np.mean(full**2) + np.mean(plain**2) + 1e-12))
-    errors, weights = share * plain + (1 - share) * full, np.zeros(X.shape[1])
-    weights[used] = _robust(X[:, used], logs, says)
-    gains, horizon = (
-        weights[:-1] / spread,
-        np.concatenate([dates[~past] - dates[past].max() for past in pasts]),
+    def plain_model(undone: Array) -> tuple[Array, Array]:
+        y, weights = logs + rows @ undone, np.zeros(X.shape[1])
+        used = _chosen(partial(plain_errors, y), inputs)
+        weights[used] = _robust(X[:, used], y, says)
+        gains = weights[:-1] / spread
+        return np.append(gains - undone, weights[-1] - gains @ centre), plain_errors(y, used)
+
+    # Inputs in the money of the day, such as a first estimate, carry prices forward without the index.
+    labels = [(feature.name, feature.kind) for feature in features]
+    inputs = [[at for at, label in enumerate(labels) if label == each] for each in dict.fromkeys(labels)]
+    inputs = [columns for columns in inputs if len(columns) <= MOST_WORDS]
+    undoings = [np.zeros(len(features)), np.array([feature.kind == "prices" for feature in features]) * 1.0]
+    weights, plain = zip(*map(plain_model, undoings[: 1 + deflated]), strict=True)
+    each = np.array([*plain, np.concatenate(side_by_side(full_errors, pasts))])
+    misses = np.abs(each).mean(axis=1) + 1e-9
+    shares = np.maximum(misses, ALIKE * misses.min()) ** -4
+    errors, mean = np.average(each, 0, shares), np.average(weights, 0, shares[:-1])
+    horizon = np.concatenate([dates[~past] - dates[past].max() for past in pasts]).mean()
+    return Later(
+        mean[:-1], float(mean[-1]), 1 - shares[-1] / shares.sum(), conformal(errors), horizon, errors
     )
-    return Later(gains, float(weights[-1] - gains @ centre), share, conformal(errors), horizon.mean(), errors)
+
+
+def _chosen(errors_with: Callable[[list[int]], Array], inputs: list[list[int]]) -> list[int]:
+    """The constant, which is the last column, and then each input's columns while they help."""
+    used, lowest = [-1], float(np.abs(errors_with([-1])).mean())
+    for _ in range(min(MOST_INPUTS, len(inputs))):
+        options = [used + columns for columns in inputs if columns[0] not in used]
+        error, best = min((np.abs(errors_with(option)).mean(), option) for option in options)
+        if error > (1 - LEAST_GAIN) * lowest:
+            break
+        used, lowest = best, error
+    return used
 
 
 def _robust(X: Array, y: Array, says: Array) -> Array:

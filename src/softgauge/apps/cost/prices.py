@@ -125,7 +125,7 @@ class Prices:
 
 
 def rising(table: Table, names: Sequence[str], dates: Array) -> list[str]:
-    """Those that grow with the date as prices do; of those, the ones named as prices, if any are."""
+    """Those that are named as prices, and grow with the date as prices do."""
     known = np.isfinite(dates)
     columns = {name: table.numbers[name][known] for name in names}
     found = [

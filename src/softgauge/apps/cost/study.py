@@ -15,7 +15,7 @@ from softgauge.build.cases import conformal, folds_of
 from softgauge.cores import side_by_side
 from softgauge.models.centres import squared_distances
 
-NETWORK_SHARES = (0.1, 0.25, 0.5, 0.75)
+NETWORK_SHARES = (0.25, 0.1, 0.5, 0.75)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ def study_of(projects: Projects, features: list[Feature], table: Array, target: 
     for held, other in zip(folds, others, strict=True):
         found[:, held] = [*other.tried(X[held]), _by_the_nearest(features, X, logs, held)]
     base, similar, network, variance, closeness, nearest = found
-    share = min(NETWORK_SHARES, key=lambda each: np.abs(blended(base, similar, network, each) - logs).mean())
+    misses = [np.abs(blended(base, similar, network, each) - logs) for each in NETWORK_SHARES]
+    gains = misses[0] - np.array(misses)  # a larger say must be earned by more than chance
+    share = NETWORK_SHARES[np.argmax(gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(len(rows)))]
     tried = {
         "this model": blended(base, similar, network, share),
         "base and similar projects": base + similar,
@@ -68,7 +70,11 @@ def study_of(projects: Projects, features: list[Feature], table: Array, target: 
         "the nearest project, scaled by size": nearest,
     }
     reach = conformal((tried["this model"] - logs) / np.sqrt(variance))
-    later = later_of(features, X, logs, X[:, kinds.index("date")], share) if "date" in kinds else None
+    later = (
+        later_of(features, X, logs, X[:, kinds.index("date")], share, target in projects.money)
+        if "date" in kinds
+        else None
+    )
     least = float(np.quantile(closeness, 0.02)) * 0.9
     return Study(
         target, rows, prices, logs, estimator, share, reach, least, tried, reach * variance**0.5, later

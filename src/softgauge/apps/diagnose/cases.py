@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from softgauge.apps.diagnose.symptoms import understood, with_scales
+from softgauge.apps.diagnose.symptoms import understood, unread, with_scales
 from softgauge.arrays import Array
 from softgauge.build.cases import case_names, inputs_of
 from softgauge.data.aliases import called
@@ -19,6 +20,7 @@ from softgauge.errors import InputError
 from softgauge.sensor import Tag
 from softgauge.sensor.given import MISSING, given_in
 
+Cell = TypeVar("Cell")
 CAUSE = "(fault|cause|diagnosis|class|label)(type|class|code)?|rootcause|故障.*|原因"
 LEAST_CASES, MOST_CASES, MOST_CAUSES, MOST_SYMPTOMS = 6, 50_000, 100, 300
 
@@ -32,7 +34,12 @@ class Cases(Struct):
     words: dict[str, list[str]]
 
     def __post_init__(self) -> None:
-        columns = [self.causes, self.confirmed, *self.numbers.values(), *self.words.values()]
+        columns: list[Sequence[object]] = [
+            self.causes,
+            self.confirmed,
+            *self.numbers.values(),
+            *self.words.values(),
+        ]
         if any(len(column) != len(self.names) for column in columns):
             raise ValueError("the case base's columns differ in length")
 
@@ -61,12 +68,14 @@ class Cases(Struct):
         old, added = self._symptoms(), {symptoms: row for row, symptoms in enumerate(new._symptoms())}
         kept = [row for row, symptoms in enumerate(old) if not (self.confirmed[row] and symptoms in added)]
 
-        def both(mine: list, theirs: list) -> list:  # type: ignore[type-arg]
+        def both(mine: list[Cell], theirs: list[Cell]) -> list[Cell]:
             return [mine[row] for row in kept] + [theirs[row] for row in added.values()]
 
         return Cases(
             self.target,
-            *(both(getattr(self, part), getattr(new, part)) for part in ("names", "causes", "confirmed")),
+            both(self.names, new.names),
+            both(self.causes, new.causes),
+            both(self.confirmed, new.confirmed),
             {name: both(values, new.numbers[name]) for name, values in self.numbers.items()},
             {name: both(values, new.words[name]) for name, values in self.words.items()},
         )
@@ -115,13 +124,13 @@ def cases_in(table: Table, target: str | None, ignore: Sequence[str]) -> tuple[C
     causes = table.text(found[0]).tolist()
     return Cases(
         found[0], [names[row] for row in rows], causes, [False] * len(rows), *columns
-    ), notes + unused
+    ), notes + unused + unread(table, tags)
 
 
 def _columns(
     table: Table,
-    numbers: Sequence[str] | dict[str, list[float | None]],
-    words: Sequence[str] | dict[str, list[str]],
+    numbers: Iterable[str],
+    words: Iterable[str],
 ) -> tuple[dict[str, list[float | None]], dict[str, list[str]]]:
     empty = np.full(table.rows, np.nan)
     values = {name: table.numbers.get(find_name(name, table.names) or "", empty).tolist() for name in numbers}

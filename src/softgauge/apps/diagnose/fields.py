@@ -24,16 +24,11 @@ MIXTURES = {
     "the hydrocarbons": ("CH4", "C2H6", "C2H4", "C2H2"),
 }
 MIXTURES |= {"Duval's three": TRIANGLE}
-PHASES = (
-    ("a", "b", "c"),
-    ("l1", "l2", "l3"),
-    ("r", "s", "t"),
-    ("u", "v", "w"),
-    ("r", "y", "b"),
-    ("1", "2", "3"),
-)
-PHASES += (("ab", "bc", "ca"), ("12", "23", "31"))
-ELECTRICAL = "(phase|line)?(i|v|u|current|voltage|volts?|amps?|电流|电压)?(phase|相)?(current|voltage|电流|电压)?(n|rms|k?[av])?"
+PHASES = [
+    each.split() for each in ("a b c", "l1 l2 l3", "r s t", "u v w", "r y b", "1 2 3", "ab bc ca", "12 23 31")
+]
+QUANTITY = "i|v|u|current|voltage|volts?|amps?|电流|电压"
+ELECTRICAL = f"(phase|line)?({QUANTITY})?(phase|相)?({QUANTITY})?(n|rms|k?[av])?"
 
 
 class Feature(NamedTuple):

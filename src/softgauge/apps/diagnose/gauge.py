@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from softgauge.apps.diagnose.cases import Cases
 from softgauge.apps.diagnose.reasoner import FADING, distance_signals
 from softgauge.apps.diagnose.study import Study
-from softgauge.apps.diagnose.symptoms import understood
+from softgauge.apps.diagnose.symptoms import understood, unread
 from softgauge.data.reading import read_like
 from softgauge.data.table import Table
 from softgauge.data.writing import Results
@@ -35,13 +35,7 @@ class Diagnose(Sensor, kw_only=True):
     def symptoms_in(self, data: Any, **options: Any) -> tuple[Table, list[str]]:
         table, notes = with_every_tag(read_like(data, self.reading, as_wide(options)), self.tags)
         table = understood(table, self.tags)
-        for tag in self.tags:
-            if rejected := table.rejected.get(table.name(tag.name)):
-                unread = np.isinf(table.numbers.get(table.name(tag.name), np.zeros(0))).sum()
-                notes += [
-                    f'{unread} values of "{tag.name}" are taken as missing: {", ".join(rejected)}.'
-                ] * bool(unread)
-        return table, notes
+        return table, notes + unread(table, self.tags)
 
     def results(self, data: Any, *labs: Any, **options: Any) -> Results:
         """After the usual columns come the ranked causes, the rules that fired and the nearest cases."""
@@ -100,12 +94,10 @@ def gauge_of(study: Study, **fields: Any) -> Diagnose:
 
 
 def rules_of(study: Study) -> list[tuple[str, str, int, float]]:
-    """Each rule's premise and cause, the cases in which it fires, and the share of those that it gets right."""
+    """Each rule's premise, its cause, the cases in which it fires, and the share of them that is right."""
     rules, width = study.network.rules, study.X.shape[1]
-    fired = (
-        evaluated(lambda row: rules.strengths(row[:width], row[width:]), np.hstack([study.X, study.known]))
-        >= FIRED
-    )
+    table = np.hstack([study.X, study.known])
+    fired = evaluated(lambda row: rules.strengths(row[:width], row[width:]), table) >= FIRED
     terms = list(map(study.symptoms.condition, rules.inputs, rules.signs > 0, rules.borders))
     return [
         (

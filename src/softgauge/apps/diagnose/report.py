@@ -67,13 +67,14 @@ def diagnosis_report(model: Diagnose, study: Study, subtitle: str) -> Page:
     base, page = study.base, Page("Fault diagnosis", subtitle)
     page.verdict(*verdict(model, study))
     first_two = (np.argsort(-study.chances, axis=1)[:, :2] == base.codes[:, None]).any(axis=1)
+    found = np.bincount(base.codes, study.right) / np.bincount(base.codes)
     page.facts(
         {
             "cases": len(base.codes),
             "confirmed in use": int(base.confirmed.sum()),
             "symptoms": len(base.tags),
             "accuracy": f"{study.right.mean():.1%}",
-            "mean over the causes": f"{np.mean(np.bincount(base.codes, study.right) / np.bincount(base.codes)):.1%}",
+            "mean over the causes": f"{found.mean():.1%}",
             "among the first two": f"{first_two.mean():.1%}",
         }
     )
@@ -124,9 +125,7 @@ def _reliability(study: Study) -> fig.Figure:
         fig.line([0, 100], [0, 100], colour=fig.GREY, dash="dot"),
         fig.points(stated, right, colour=fig.BLUE, size=9) | counts,
     ]
-    return fig.figure(
-        "Can the confidence be believed? (with each band's cases)", traces, "confidence, %", "right, %"
-    )
+    return fig.figure("Confidence, and the cases behind it", traces, "confidence, %", "right, %")
 
 
 def _triangle(study: Study, gases: Array) -> fig.Figure:

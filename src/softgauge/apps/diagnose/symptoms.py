@@ -19,7 +19,8 @@ from softgauge.sensor import Tag
 from softgauge.sensor.given import is_given
 
 SCALES = (
-    "none,zero,无/very low,很低/low,低/slightly low,偏低/normal,medium,moderate,mid,ok,正常,中/slightly high,偏高/"
+    "none,zero,无/very low,很低/low,低/slightly low,偏低/"
+    "normal,medium,moderate,mid,ok,正常,中/slightly high,偏高/"
     "high,高/very high,很高",
     "no,n,false,off,absent,否,无,没有/sometimes,intermittent,maybe,有时/yes,y,true,on,present,是,有",
 )
@@ -59,6 +60,18 @@ def understood(table: Table, tags: Sequence[Tag]) -> Table:
         elif not tag.words and name not in numbers:
             numbers[name] = np.array([_amount(tag, plain(word)) for word in words[name]])
     return replace(table, numbers=numbers, words=words)
+
+
+def unread(table: Table, tags: Sequence[Tag]) -> list[str]:
+    counts = {
+        name: np.isinf(table.numbers.get(name, ())).sum() for name in (table.name(t.name) for t in tags)
+    }
+    return [
+        f'{count} values of "{name}" are no numbers, and count as missing: '
+        f"{', '.join(table.rejected.get(name, ()))}."
+        for name, count in counts.items()
+        if count
+    ]
 
 
 def _amount(tag: Tag, word: str) -> float:

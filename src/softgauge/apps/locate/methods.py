@@ -45,12 +45,14 @@ class Methods:
         return self.network.compile(where(heard, dbm, self.stand_ins)).clipped(*inside)
 
     def by_least_squares(self, dbm: Signal, heard: Signal) -> Signal:
-        """The point of the grid whose distances best match the ranges, each weighted by its nearness."""
-        ranges = join([self.ranging.compile(dbm[anchor]) for anchor in range(len(dbm))]).map("exp")
-        apart = distances(self.map.grid, self.map.anchors)
-        fit = join([heard / ranges, heard / (ranges * ranges)]).affine(
-            short(np.hstack([2 * apart, -(apart**2)]), 5)
-        )
+        """The point of the grid whose distances best match the ranges, in logs, as their errors are."""
+        logs = join([self.ranging.compile(dbm[anchor]) for anchor in range(len(dbm))])
+        # A range from a noisy signal leans toward the usual range, so the distances must lean alike.
+        readings, true = ranges(self.survey, self.map)
+        lean = np.polyfit(true, self.ranging.predict(readings[:, None]), 2)
+        apart = np.log(np.hypot(distances(self.map.grid, self.map.anchors), self.map.step / 2))
+        expected = np.polyval(lean, apart)
+        fit = join([heard * logs, heard]).affine(short(np.hstack([2 * expected, -(expected**2)])))
         return (fit * 200).softmax().affine(short(self.map.grid.T, 5))
 
     def spread(self, belief: Signal, at: Signal) -> Signal:

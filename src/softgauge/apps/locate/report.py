@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from softgauge.apps.locate.methods import NAMES, Methods, ranges
@@ -102,22 +104,21 @@ def _floor(methods: Methods, checked: Validation) -> fig.Figure:
     (xs, columns), (ys, rows) = (np.unique(axis, return_inverse=True) for axis in (grid + survey.origin).T)
     errors = np.full((len(ys), len(xs)), np.nan)
     errors[rows, columns] = closeness @ misses / closeness.sum(axis=1)
+    spots, places = methods.map.anchors + survey.origin, places + survey.origin
     colours, bar = (
         [[0, "#f5f8fc"], [0.5, "#f7c58b"], [1, fig.RED]],
         {"title": {"text": fig.listed([survey.unit])[0]}},
     )
-    anchors = fig.points(
-        *(methods.map.anchors + survey.origin).T, "anchor", fig.BLUE, size=12, symbol="triangle-up"
-    )
+    anchors = fig.points(spots[:, 0], spots[:, 1], "anchor", fig.BLUE, size=12, symbol="triangle-up")
     if len(survey.names) <= 30:
         anchors |= {"mode": "markers+text", "text": fig.listed(survey.names), "textposition": "top center"}
     traces = [
         fig.heatmap(xs, ys, errors, colorscale=colours, zmin=0, colorbar=bar, hoverongaps=False),
-        fig.points(*(places + survey.origin).T, "surveyed", fig.INK, size=4),
+        fig.points(places[:, 0], places[:, 1], "surveyed", fig.INK, size=4),
         anchors,
     ]
-    square = {"yaxis": {"scaleanchor": "x"}, "xaxis": {"constrain": "domain"}}
-    return fig.figure("Mean error over the floor", traces, *survey.axes, 600, **square)
+    square: dict[str, Any] = {"yaxis": {"scaleanchor": "x"}, "xaxis": {"constrain": "domain"}}
+    return fig.figure("Mean error over the floor", traces, survey.axes[0], survey.axes[1], 600, **square)
 
 
 def _ranging(methods: Methods) -> fig.Figure:

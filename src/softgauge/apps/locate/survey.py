@@ -122,7 +122,7 @@ def survey_of(
             f"{LEAST_PLACES}, and does well with one every 2 to 3 m."
         )
     notes += _mixed_up(table)
-    origin = positions[usable].mean(axis=0).round(2)
+    origin = positions[usable].min(axis=0) / 2 + positions[usable].max(axis=0) / 2
     known = _anchor_positions(anchors, names, axes, notes) if anchors else np.full((len(names), 2), np.nan)
     unit = table.units.get(axes[0], "m")
     positions = positions[usable] - origin

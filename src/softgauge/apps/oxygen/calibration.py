@@ -14,9 +14,10 @@ from softgauge.errors import InputError, check_choice
 from softgauge.models.lawful import Law, Lawful, gross, robust_constants
 
 # How far each constant may be from its first guess, as one standard deviation.
-PATH, DELAY, THERMOMETER, SKEW = 0.2, 0.1, 0.5, 0.002  # shares of the path or the transit time; kelvin
+PATH, DELAY, THERMOMETER, SKEW = 0.2, 0.1, 0.7, 0.005  # shares of the path or the transit time; kelvin
 LEAST_SPREADS = (5.0, 3.0)  # of oxygen and temperature, so that mere noise is not taken for a range
 MOST_GROSS = 0.3
+WORST = 0.3  # the usual error over the reference's spread, beyond which there is no meter
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,9 @@ class Cell:
         return self.gas.percent(sound, celsius - THERMOMETER * float(constants[2]))
 
     def flow(self, times: list[Value], oxygen: Array, usual_gain: float, constants: Array) -> Value:
-        _, wind = speeds(times, *self.geometry(oxygen), SKEW * self.usual_time * float(constants[1]))
+        """The flow tells the delay better than the oxygen does, so it may differ from that."""
+        geometry = self.geometry(oxygen + np.array([0, 0.2, 0]) * constants[2])
+        _, wind = speeds(times, *geometry, SKEW * self.usual_time * float(constants[1]))
         return wind * (usual_gain * (1 + float(constants[0])))
 
 
@@ -54,14 +57,16 @@ class Calibration:
 
     @property
     def kept(self) -> Array:
-        return ~self.wrong.any(axis=0)
+        return self.wrong.sum(axis=0) == 0
 
     def estimates(self, number: int) -> Array:
         """Each from a fit without its point."""
         return self.points[self.points.references[number]] - self.fits[number].errors
 
     def laws(self, times: list[Value], celsius: Value, constants: list[Array]) -> list[Value]:
-        flow = [self.cell.flow(times, self.start[0], self.flow_gain, each) for each in constants[1:]]
+        flow: list[Value] = [
+            self.cell.flow(times, self.start[0], self.flow_gain, each) for each in constants[1:]
+        ]
         return [self.cell.oxygen(times, celsius, constants[0]), *flow]
 
 
@@ -72,7 +77,15 @@ def calibration_of(points: Points, source: str = "auto") -> Calibration:
     first = _calibrated(points, gases[0], None)
     others = [_calibrated(points, gas, first.wrong) for gas in gases[1:]]
     best = min([first, *others], key=lambda each: each.fits[0].cost)
-    return first if best is first else _calibrated(points, best.cell.gas, None)
+    best = first if best is first else _calibrated(points, best.cell.gas, None)
+    for name, fit in zip(points.references, best.fits, strict=True):
+        if np.median(np.abs(fit.errors)) > WORST * points[name][best.kept].std():
+            raise InputError(
+                f'{points.table.source}: the transit times do not follow "{name}". '
+                "Check that the columns are "
+                "the right ones, and that each row's values were read at the same time."
+            )
+    return best
 
 
 def _calibrated(points: Points, gas: Gas, known_wrong: Array | None) -> Calibration:
@@ -83,20 +96,22 @@ def _calibrated(points: Points, gas: Gas, known_wrong: Array | None) -> Calibrat
     laws: list[Law] = [partial(cell.oxygen, times, celsius)]
     start, gain = [robust_constants(laws[0], 3, truths[0])], 0.0
     if len(truths) > 1:
-        gain = _median_slope(cell.flow(times, start[0], 1.0, np.zeros(2)), truths[1])
+        gain = _median_slope(cell.flow(times, start[0], 1.0, np.zeros(3)), truths[1])
         laws.append(partial(cell.flow, times, start[0], gain))
-        start.append(robust_constants(laws[1], 2, truths[1]))
+        start.append(robust_constants(laws[1], 3, truths[1]))
     values = [law(constants) for law, constants in zip(laws, start, strict=True)]
     inputs, everything = np.column_stack([values[0], celsius, *values[1:]]), np.ones(len(celsius), bool)
     first = [gross(truth - value, truth, everything) for truth, value in zip(truths, values, strict=True)]
     wrong = np.array(first) if known_wrong is None else known_wrong
     for rounds_left in range(5 if known_wrong is None else 0, -1, -1):
-        kept = ~wrong.any(axis=0)
+        kept = wrong.sum(axis=0) == 0
         _check_enough(points, kept)
         centre, spread = inputs[kept].mean(axis=0), inputs[kept].std(axis=0)
         spread[:2] = np.maximum(spread[:2], LEAST_SPREADS)
         scaled = ((inputs - centre) / np.maximum(spread, 1e-9)).clip(-50, 50)
-        fits = [Lawful.fitted(*each, scaled, y, kept) for *each, y in zip(laws, start, truths, strict=True)]
+        fits = [
+            Lawful.fitted(law, at, scaled, y, kept) for law, at, y in zip(laws, start, truths, strict=True)
+        ]
         # A wild reading lies far from the others, and must not be excused by the doubt out there.
         judged = [fit.errors / np.sqrt(np.minimum(fit.variances / fit.noise, 9)) for fit in fits]
         again = np.array([gross(errors, truth, kept) for errors, truth in zip(judged, truths, strict=True)])
