@@ -98,7 +98,9 @@ def chromium():
 @pytest.fixture
 def page(chromium):
     """A small laptop's screen. The test fails on any console error, or any request to elsewhere."""
-    context = chromium.new_context(viewport={"width": 1280, "height": 720}, locale="en-GB", reduced_motion="reduce")
+    context = chromium.new_context(
+        viewport={"width": 1280, "height": 720}, locale="en-GB", reduced_motion="reduce"
+    )
     made = context.new_page()
     made.set_default_timeout(PATIENCE * 1000)
     made.errors = []

@@ -50,3 +50,15 @@ def test_correlations_and_loadings_match_numpy_without_the_periods_left_out(clie
         np.abs(np.linalg.eigh(truth)[1][:, -1]), abs=1e-5
     )
     assert len(scores["data"][0]["x"]) == 700
+
+
+def test_labs_from_another_zone_are_drawn_on_the_historys_clock_or_asked_about(client, folder):
+    (folder / "history.csv").write_text(
+        "time,TI101\n" + "".join(f"2025-01-01T{h:02}:00+08:00,{h % 5}\n" for h in range(24))
+    )
+    (folder / "labs.csv").write_text("sampled,RVP\n2025-01-01T02:00,61.5\n2025-01-01T06:00,62.5\n")
+    (folder / "a.toml").write_text(recipe := 'data = "history.csv"\nlabs = "labs.csv"\n')
+    assert "--timezone" in client.get("described?name=a.toml").json()["data"]["problem"]
+    (folder / "a.toml").write_text(recipe + 'read_labs = { timezone = "UTC" }\n')
+    drawn = client.post("trends?name=a.toml", json={"tags": [], "results": "RVP"}).json()["results"]
+    assert drawn["x"] == ["2025-01-01T10:00:00.000", "2025-01-01T14:00:00.000"]

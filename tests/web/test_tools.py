@@ -27,7 +27,6 @@ def test_each_description_fits_its_command(action):
     offered |= {"--output"} if action.output else set()
     assert {name for name, each in options.items() if each.required} <= offered <= options.keys()
     assert bool(action.output) == ("--output" in options)
-    assert all(field.files for field in action.fields if not field.option)
     assert ("--date-order" in options) == any("table" in field.files for field in action.fields) or any(
         field.option == "--point" for field in action.fields
     )
@@ -42,6 +41,9 @@ def test_a_form_cannot_lead_outside_the_folder_or_add_an_option(client, folder, 
         return client.post("tools/diagnose/0", json={"values": values, "reading": {}}).json()
 
     assert "outside" in run({"Past cases": ["../cases.csv"]})["problem"]
+    for typed in ("../cases.csv", "../a=b.csv", "--output=a.json"):
+        asked = {"values": {"Model": ["m.json"], "Symptoms": [typed]}, "reading": {}}
+        assert client.post("tools/diagnose/1", json=asked).status_code == 400
     (folder / "--help").write_text(diagnose.STARTER.read_text("utf-8"), "utf-8")
     job = finished(run({"Past cases": ["--help"], "Column of the cause": ["--version"]}))
     assert job["state"] == "failed" and 'no column "--version"' in job["problem"]
@@ -131,6 +133,12 @@ def test_the_gauges_from_tables(bench, folder):
         bench.run()
         (model,) = (folder / "results" / tool).glob("*.json")
         assert type(sg.load(model)).__name__.lower() == tool
+
+    bench.open("diagnose", 1)
+    bench.choose("Model", "results/diagnose/faults.json")
+    bench.page.get_by_label("Symptoms").fill("rcd_trips=yes; insulation_mohm=0.3")
+    bench.run(".printed")
+    expect(bench.page.locator(".printed")).to_contain_text("wiring")
 
     bench.open("model")
     bench.choose("Model", "results/oxygen/oxygen.json")

@@ -1,7 +1,6 @@
 """The Data page: how a recipe's files were read, their trends, and how the tags relate."""
 
 import threading
-from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,16 +13,18 @@ from fastapi.responses import Response
 from softgauge.arrays import Array
 from softgauge.build.recipe import Recipe
 from softgauge.data.describe import describe
+from softgauge.data.labs import labs_of, values_of
 from softgauge.data.reading import options_from, read, read_labs
 from softgauge.data.sources import split_source
-from softgauge.data.table import Table, instant, usual_step
+from softgauge.data.table import SECOND, Table, instant, usual_step
 from softgauge.errors import InputError
 from softgauge.report.figures import extremes
-from softgauge.web.folder import Here
+from softgauge.web.folder import Folder, Here
 from softgauge.web.recipes import recipe_at
 from softgauge.web.relations import relations
 
-MOST_LANES, MOST_POINTS, MOST_RESULTS = 12, 2000, 1200
+MOST_LANES, MOST_POINTS = 12, 2000
+Span = tuple[str, str] | tuple[float, float] | None
 routes, _reading = APIRouter(), threading.Lock()
 
 
@@ -45,21 +46,31 @@ class Loaded:
         start, end = (clock and clock.written(row) for row in (0, -1))
         return {"rows": table.rows, "start": start, "end": end, "tags": {name: {} for name in table.numbers}}
 
-    def trend(self, name: str, span: Sequence[Any] | None, most: int) -> dict[str, Any]:
+    def trend(self, name: str, span: Span) -> dict[str, Any]:
+        return self._thinned(self.places, values_of(self.table, name), span)
+
+    def results(self, labs: Table, name: str, span: Span) -> dict[str, Any]:
+        """On the history's clock, which may be another zone's than the lab's."""
+        found = labs_of(labs, name, self.table, None).final()
+        assert self.table.clock
+        return self._thinned(self.table.clock.wall(found.sampled).astype(np.int64), found.values, span)
+
+    def _thinned(self, places: Array, column: Array, span: Span) -> dict[str, Any]:
         """Each stretch's lowest and highest value, so that no spike is lost. A hole breaks the line."""
-        column = self.table.numbers[self.table.name(name)]
-        rows = np.flatnonzero(np.isfinite(column))
+        first, last = 0, len(places)
         if span:
-            start, end = (instant(each)[0] if self.table.clock else float(each) for each in span)
-            first, last = np.searchsorted(self.places[rows], [start, end])
-            rows = rows[max(first - 1, 0) : last + 1]
-        places = self.places[rows]
-        hole = max(20e6 * usual_step(places), np.ptp(places) / 500) if len(rows) > 1 else np.inf
+            first, last = np.searchsorted(
+                places, [instant(each)[0] if self.table.clock else each for each in span]
+            )
+        rows = np.flatnonzero(np.isfinite(column))
+        rows = rows[max(np.searchsorted(rows, first) - 1, 0) : np.searchsorted(rows, last) + 1]
+        places, column = places[rows], column[rows]
+        hole = max(20 * SECOND * usual_step(places), np.ptp(places) / 500) if len(rows) > 1 else np.inf
         before = np.flatnonzero(np.diff(places) > hole) if self.table.clock else rows[:0]
-        drawn = np.union1d(extremes(column[rows], most), [*before, *(before + 1)]).astype(int)
+        drawn = np.union1d(extremes(column, MOST_POINTS), np.append(before, before + 1))
         breaks = np.searchsorted(drawn, before + 1)
         x = np.insert(places[drawn], breaks, places[before])
-        return {"x": self._written(x), "y": np.insert(column[rows[drawn]], breaks, np.nan).tolist()}
+        return {"x": self._written(x), "y": np.insert(column[drawn], breaks, np.nan).tolist()}
 
     def _written(self, places: Array) -> list[Any]:
         if not self.table.clock:
@@ -107,7 +118,20 @@ def described(folder: Here, name: str, brief: bool = False) -> Response:
                 }
         except InputError as error:
             found[role] = {"problem": folder.shortened(str(error))}
+    if len(found) == 2 and not any("problem" in facts for facts in found.values()):
+        found |= _mismatch(folder, _part(recipe, "data").table, _part(recipe, "labs").table)
     return as_json(found)
+
+
+def _mismatch(folder: Folder, history: Table, labs: Table) -> dict[str, Any]:
+    """What keeps the two off one clock, under the file whose options can settle it."""
+    try:
+        for name in list(labs.numbers)[:1]:
+            labs_of(labs, name, history, None)
+    except InputError as error:
+        role = "data" if not history.clock or "--timezone" in str(error) else "labs"
+        return {role: {"problem": folder.shortened(str(error))}}
+    return {}
 
 
 @routes.post("/trends")
@@ -116,16 +140,14 @@ def trends(
     name: str,
     tags: Annotated[list[str], Body(max_length=MOST_LANES)],
     results: Annotated[str | None, Body()] = None,
-    span: Annotated[tuple[str, str] | tuple[float, float] | None, Body()] = None,
+    span: Annotated[Span, Body()] = None,
 ) -> Response:
     recipe = recipe_at(folder, name)
-    history = _part(recipe, "data")
-    return as_json(
-        {
-            "tags": [history.trend(tag, span, MOST_POINTS) for tag in tags],
-            "results": results and _part(recipe, "labs").trend(results, span, MOST_RESULTS),
-        }
-    )
+    history, dots = _part(recipe, "data"), None
+    if results:
+        labs = _part(recipe, "labs")
+        dots = history.results(labs.table, results, span) if recipe.labs else history.trend(results, span)
+    return as_json({"tags": [history.trend(tag, span) for tag in tags], "results": dots})
 
 
 @routes.get("/relations")

@@ -21,6 +21,7 @@ MOST_RUNNING, MOST_KEPT = 4, 100
 MOST_LINES, MOST_CURVES, MOST_EPOCHS = 200, 8, 400
 # Without the safe path, an upload named like a library would be imported.
 SWITCHES = ("PYTHONSAFEPATH", "PYTHONUTF8", "PYTHONUNBUFFERED", "SOFTGAUGE_CURVES")
+ENDINGS = {0: "done", 130: "interrupted"}  # Ctrl+C in the server's terminal reaches its jobs too
 CURVE = re.compile(r"^curve (\S+) (\d+) ([-+.\de]+|nan|inf)\r?\n", re.MULTILINE)
 routes = APIRouter()
 
@@ -85,7 +86,7 @@ class Jobs:
         with self._lock:
             del self._processes[job.id]
             if job.state == "running":
-                self._end(job, "failed" if process.returncode else "done")
+                self._end(job, ENDINGS.get(process.returncode, "failed"))
 
     def cancel(self, number: str, state: str = "cancelled") -> None:
         with self._lock:

@@ -9,7 +9,6 @@ from softgauge.build.recipe import Recipe
 from softgauge.build.record import running_rows
 from softgauge.data.labs import labs_of, rows_at
 from softgauge.data.table import Table
-from softgauge.errors import InputError
 from softgauge.models import PCA
 from softgauge.report import figures
 from softgauge.report.figures import BLUE, ORANGE, Figure, figure, points
@@ -56,10 +55,7 @@ def _with_target(
     if not choices or choices[0] not in source.numbers:
         return []
     if labs:
-        try:
-            found = labs_of(labs, choices[0], history, None).final()
-        except InputError:  # the fit says what keeps the two apart
-            return []
+        found = labs_of(labs, choices[0], history, None).final()
         rows, results = rows_at(history, found.sampled), found.values
     else:
         rows, results = np.arange(history.rows), history.numbers[choices[0]]

@@ -3,7 +3,7 @@
 import os
 import socket
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -64,4 +64,5 @@ def run(root: Path, host: str, port: int, ready: Callable[[str], None]) -> None:
         ) from error
     name = socket.gethostname() if host in ("0.0.0.0", "::", "") else f"[{host}]" if six else host
     ready(f"http://{name}:{listener.getsockname()[1]}/" + (f"?token={quote(token)}" if token else ""))
-    uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3)).run([listener])
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3)).run([listener])

@@ -20,7 +20,7 @@ class Field(Struct, forbid_unknown_fields=True):
     """One of the folder's `files` of those kinds, one of `choices`, several numbers, or of its `kind`."""
 
     label: str
-    option: str = ""  # only a file may be an argument, so that no text can name one
+    option: str = ""  # without one, it is an argument
     files: tuple[str, ...] = ()
     choices: tuple[str, ...] = ()
     parts: tuple[str, ...] = ()  # the labels of its numbers
@@ -36,6 +36,10 @@ class Field(Struct, forbid_unknown_fields=True):
             return []
         if self.files:
             values = [f"./{folder.name(folder.source(each))}" for each in values]
+        elif not self.option:  # such a command takes what is not NAME=VALUE for a file
+            for each in values:
+                if "=" not in each or each.startswith("-") or Path(folder.source(each)).exists():
+                    raise InputError(f"{self.label}: write {each} as NAME=VALUE.")
         if self.kind == "flag":
             return [self.option]
         if self.parts:

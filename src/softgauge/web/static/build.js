@@ -1,7 +1,7 @@
 // Build: choose the target and the tags, and press one button.
 import { button, card, check, empty, fill, h, header, link, more, problem, select, table } from "./dom.js";
 import { icon } from "./icons.js";
-import { jobPanel, lastJob } from "./job.js";
+import { jobPanel, lastJob, quoted } from "./job.js";
 import { number, t, told } from "./language.js";
 import { settingsForm } from "./settings.js";
 import { edit, get, named, openRecipe, post, put, recipePicker, refreshFiles, saved, state, toggled } from "./state.js";
@@ -28,7 +28,7 @@ function tagsTable(facts) {
     h(".row", h("h2.grow", t("2. From which tags?")), button(t("All"), all(""), ".quiet"), button(t("None"), all("forbid"), ".quiet")),
     table([t("tag"), t("range"), t("use"), t("known effect")], names.map((name, place) => {
       const tag = facts.tags[name];
-      return [name, h("span.soft", tag ? `${number(tag.min, 3)} – ${number(tag.max, 3)}` : t("text")), uses[place], tag && sign(name)];
+      return [name, h("span.soft.whole", tag ? `${number(tag.min, 3)} – ${number(tag.max, 3)}` : t("text")), uses[place], tag && sign(name)];
     })),
   ];
 }
@@ -62,9 +62,10 @@ function fitCard(last) {
 }
 
 function recipeCard() {
-  const text = h("pre", state.recipe.text), listening = new AbortController();
+  const text = h("pre", state.recipe.text), listening = new AbortController(), { name } = state.recipe;
   addEventListener("saved", () => (text.isConnected ? (text.textContent = state.recipe.text) : listening.abort()), { signal: listening.signal });
-  return card(t("The recipe"), h("p.soft", t("Each click is saved in {0}. The command softgauge fit --recipe makes the same sensor from it.", state.recipe.name)), text);
+  return card(t("The recipe"), h("p.soft", t("Each click is saved in {0}.", name)), text,
+    h("p.soft", t("This command makes the same sensor from it:")), h("pre", `softgauge fit --recipe ${quoted(name)} -o model.json`));
 }
 
 export async function buildPage() {

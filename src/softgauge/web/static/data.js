@@ -71,7 +71,7 @@ function readCard(role, found, settings) {
   const key = role === "data" ? "read" : "read_labs";
   const fields = (names) => readingFields(names, settings[key] ?? {}, (name, value) => edit((each) => put((each[key] ??= {}), name, value)).then(redraw));
   if (found.problem) {
-    const asked = READING.filter((name) => found.problem.includes(`--${name.replace("_", "-")}`));
+    const asked = READING.filter((name) => found.problem.match(/--[a-z-]+/g)?.includes(`--${name.replace("_", "-")}`));
     const rest = more(t("All options for reading"), fields(READING.filter((name) => !asked.includes(name))));
     return card(t("{0}: this needs your answer", ROLES[role]), problem(found.problem), fields(asked), Object.assign(rest, { open: !asked.length }));
   }

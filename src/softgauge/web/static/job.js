@@ -17,7 +17,7 @@ export async function lastJob(topic) {
   return job && get(`jobs/${job.id}`);
 }
 
-const quoted = (word) => (/^[\w./=:-]+$/.test(word) ? word : `"${word.replaceAll('"', '\\"')}"`);
+export const quoted = (word) => (/^[\w./=:-]+$/.test(word) ? word : `"${word.replaceAll('"', '\\"')}"`);
 
 function curves(runs) {
   const data = runs.map((run) => {

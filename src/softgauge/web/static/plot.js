@@ -1,11 +1,13 @@
 // A Plotly figure whose title and ranges can be set, and which can be saved as a picture.
 import { ask, field, h, iconButton } from "./dom.js";
-import { t, told } from "./language.js";
+import { language, t, told } from "./language.js";
 
 export const BLUE = "#1f63b5", ORANGE = "#d9730d", GREY = "#98a2b3", INK = "#1d2939";
 const COLOURS = [BLUE, ORANGE, "#12805c", "#7a5af8", "#c0362c", "#0e9384", "#b54708", "#667085"];
 const OUR_WORDS = /^(estimate|hours|minutes|epoch) ?$/; // any other label may be a tag
-const SETTINGS = { displayModeBar: false, showTips: false, doubleClick: "autosize" };
+const SETTINGS = { displayModeBar: false, showTips: false, doubleClick: "autosize", locale: language };
+const shortMonths = Array.from({ length: 12 }, (_, month) => `${month + 1}月`);
+Plotly.register({ moduleType: "locale", name: "zh", format: { shortMonths, month: "%Y年%b", dayMonth: "%b%-d日", dayMonthYear: "%Y年%b%-d日" } });
 
 // Plotly reads markup in its labels.
 export const inert = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");

@@ -21,7 +21,7 @@ export async function results({ files, output, printed, topic }) {
   const reports = ending(/\.html$/), own = files.filter((file) => file.kind !== "folder" && !short(file).includes("/"));
   // A demo's folder also holds its simulated inputs, which are not what it found.
   const found = (list) => (topic !== "demo" ? list : reports.length ? [] : list.filter((file) => own.includes(file)));
-  const pictures = found(ending(/\.(png|jpe?g)$/)).slice(0, MOST_PICTURES);
+  const pictures = reports.length ? [] : found(ending(/\.(png|jpe?g)$/)).slice(0, MOST_PICTURES);
   return [
     output && h(".row", h("a.button", download(output), icon("download"), t("Download all")),
       own.slice(0, MOST_FILES).map((file) => h("a.button.quiet", { ...download(file.name), title: size(file.bytes) }, short(file)))),
