@@ -95,6 +95,7 @@ def tune(
     moved: Annotated[str | None, Option("--input", metavar="COL", help="The input that it moves.")] = None,
     setpoints: Annotated[Ends | None, Option(metavar="LOW HIGH", help="The range to tune for.")] = None,
     rate: Annotated[float | None, Option(metavar="MOVE", help="The largest move in one scan.")] = None,
+    effort: Annotated[float, Option(metavar="X", help="Train on a tour this many times as long.")] = 1.0,
 ) -> None:
     """Give an identified plant its best fixed PID, and a self-tuning neural one."""
     from softgauge.build.control import tuning
@@ -104,7 +105,7 @@ def tune(
     terminal.check_model_outputs(output, [model, model.with_suffix(".html")])
     plant = load(model, Identified)
     tuned = tuning.tune(
-        plant, limits, moved=moved, setpoints=setpoints, rate=rate, progress=terminal.progress
+        plant, limits, moved=moved, setpoints=setpoints, rate=rate, effort=effort, progress=terminal.progress
     )
     _show_controller(tuned, output)
 

@@ -20,7 +20,8 @@ from softgauge.sensor import Sensor, Tracker
 from softgauge.sensor.checks import BAD, FROZEN, GOOD
 
 ROUNDS, ELITE = 7, 10
-LEAST_DOUBT, FREEDOM = 0.3, 3.0
+LEAST_DOUBT = 0.35  # of the interval's half
+WITNESSES = 8  # with only so many results beyond a setting, the doubt is more than the whole interval
 WORTHWHILE = 0.2  # of the interval's half: a smaller gain is not worth a move
 NO_GAIN = "no change is sure to gain"
 
@@ -120,7 +121,7 @@ class Adviser:
         return Advice(next(named), next(named), status, reason, changed)
 
     def _search(self, steady: Steady, row: Array) -> tuple[Array, Array, float]:
-        """From the operators' own choices, breed ever closer around the best. Its merit is -NEVER if unfit."""
+        """From the operators' choices, breed ever closer around the best. Its merit is -NEVER if unfit."""
         random, present, size = np.random.default_rng(0), row[self.adjusted], len(self.adjusted)
         low = np.max([self.bounds[0], self._seen[0], present - self.moves], axis=0)
         high = np.min([self.bounds[1], self._seen[1], present + self.moves], axis=0)
@@ -144,16 +145,14 @@ class Adviser:
         """The expected targets, by how much the settings are unfit, and the goal that they are sure of.
 
         Most of a sensor's interval is the meter's noise, which no setting changes. The model's own share
-        grows as a quadratic's leverage does, and is all of what the interval gains beyond its usual width.
+        grows as the results beyond a setting run out, and is all that the interval gains on its usual width.
         """
         rows = np.tile(row, (len(settings), 1))
         rows[:, self.adjusted] = settings
         found, points = steady.at(rows), self.support.whitened(rows)
-        square = (points**2).sum(axis=1, keepdims=True)
-        share = np.minimum(LEAST_DOUBT**2 + FREEDOM * (1 + square + square**2 / 2) / self._results, 1)
-        doubt = self.aim.margin * np.sqrt(
-            found.half**2 - (1 - share) * np.minimum(found.half, self._noise) ** 2
-        )
+        scarcity = WITNESSES / (self._results * self.support.beyond(rows)[:, None] + 1e-3)
+        widened = np.maximum(found.half**2 - self._noise**2, 0)
+        doubt = self.aim.margin * np.sqrt(widened + (LEAST_DOUBT**2 + scarcity + scarcity**2) * found.half**2)
         past = np.maximum(self.limits[0] - found.estimate, found.estimate - self.limits[1]) + doubt
         unfit = (np.maximum(past, 0) / (self._noise + 1e-12)).sum(axis=1) + (found.faults[:, 0] != GOOD)
         unfit += 10 * np.maximum(self.support.remoteness(rows) - 1, 0)

@@ -16,7 +16,7 @@ NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 
 
 class Aim(Struct, kw_only=True, forbid_unknown_fields=True):
-    """`limits` are on targets and `bounds` on settings, as in "nox<=500". `margin` scales the safety margin."""
+    """`limits` are on targets and `bounds` on settings, as in "nox<=500"."""
 
     adjust: list[str]
     maximize: str | None = None
@@ -24,7 +24,7 @@ class Aim(Struct, kw_only=True, forbid_unknown_fields=True):
     limits: list[str] = field(default_factory=list)
     bounds: list[str] = field(default_factory=list)
     max_move: dict[str, float] = field(default_factory=dict)
-    margin: float = 1.0
+    margin: float = 1.0  # times the usual margin for the model's doubt
 
 
 def ranges(texts: Iterable[str], names: list[str], among: str) -> Array:

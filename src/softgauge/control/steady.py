@@ -28,7 +28,7 @@ class Steady:
     def __init__(self, sensor: Sensor) -> None:
         if any(isinstance(op, Previous) and op.name == "context" for op in sensor.graph.operations):
             raise InputError("An Elman sensor has no steady state to search. Fit with another model.")
-        # With nothing carried over, and endless time between them, the rows have nothing to do with each other.
+        # With nothing carried over, and endless time between them, rows do not affect each other.
         operations = [
             Constant(op.initial, width=op.width) if isinstance(op, Previous) else op
             for op in sensor.graph.operations

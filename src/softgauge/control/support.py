@@ -7,7 +7,8 @@ import numpy as np
 from softgauge.arrays import Array
 
 NEIGHBOURS = 4
-EDGE = 0.99  # of the history's own rows lie nearer to their neighbours than a supported point must
+SOFTNESS = 0.25
+EDGE = 0.97  # of the history's own rows lie nearer to their neighbours than a supported point must
 MOST_CONDITIONS = 6  # directions; with more, every point is far from every other
 
 
@@ -43,6 +44,14 @@ class Support:
     def remoteness(self, rows: Array) -> Array:
         """1 at the edge of the support."""
         return self._distance(self.whitened(rows), NEIGHBOURS - 1) / self._edge
+
+    def beyond(self, rows: Array) -> Array:
+        """The share of the history whose settings, for their conditions, went further the same way."""
+        size = len(self.adjusted)
+        ways = self.whitened(rows)[:, :size]
+        lengths = np.linalg.norm(ways, axis=1, keepdims=True) + 1e-9
+        further = (ways / lengths) @ self._points[:, :size].T - lengths
+        return 0.5 + 0.5 * np.tanh(further / SOFTNESS).mean(axis=1)
 
     def usual_settings(self, row: Array, count: int) -> Array:
         """What was chosen in the conditions that are most like these, carried over to them."""

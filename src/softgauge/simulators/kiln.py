@@ -28,7 +28,7 @@ def response(state: Mapping[str, Array]) -> dict[str, Array]:
 
 
 def kiln(rows: int, seed: int = 0) -> pl.DataFrame:
-    """Steady states under operators who keep gas in step with stone, and air with gas, and err on the safe side."""
+    """Steady states under cautious operators, who keep gas in step with stone, and air with gas."""
     random = np.random.default_rng(seed)
     state = {"stone": random.uniform(30, 42, rows), "moisture": random.uniform(0.5, 4, rows)}
     state["gas"] = state["stone"] * random.normal(0.131, 0.005, rows)

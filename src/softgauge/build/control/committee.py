@@ -17,7 +17,7 @@ from softgauge.errors import InputError
 from softgauge.graph import Signal
 from softgauge.models.plant import PlantNetwork
 
-NEAR_BEST = 1.5  # times the fold's lowest error
+NEAR_BEST = 1.7  # times the fold's lowest error
 WORTH_CURVES = 0.9  # of the linear error
 MOST_ROWS = 24_000
 WORK = 5e9  # of `Shape.work`

@@ -20,7 +20,7 @@ LEVELS = 25
 
 @dataclass(frozen=True)
 class Design:
-    """The controller works in shares: of the limits, and of the setpoints' range, signed so that gain is up."""
+    """The law works in shares: of the limits, and of the setpoints' range, signed so that gain is up."""
 
     model: Identified
     number: int  # of the input that is moved

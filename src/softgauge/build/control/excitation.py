@@ -30,17 +30,13 @@ def forgetting_time(values: Array) -> int:
 
 
 def weakness(values: Array) -> str:
-    """Why an input is too poor to show more than a simple linear model, if it is."""
+    """Why an input is too poor to show the plant, if it is."""
     time = forgetting_time(values)
     if len(values) < LEAST_MOVES * time:
         return "makes only a few moves"
     windows = np.lib.stride_tricks.sliding_window_view(values, 4 * time + 4)[:, :: max(time // 2, 1)]
     strengths = np.linalg.eigvalsh(np.cov(windows.T))
     return SINE if (strengths > 0.005 * strengths[-1]).sum() < LEAST_ORDER else ""
-
-
-def all_weak(experiment: Experiment) -> bool:
-    return all(weakness(column[experiment.used]) for column in experiment.u.T)
 
 
 def all_sines(experiment: Experiment) -> bool:

@@ -82,13 +82,13 @@ def _identified(
     experiment, (*inputs, target) = record.experiment(), record.tags
     warnings = [] if inverse else excitation.doubts(experiment, [tag.name for tag in inputs], target.name)
     progress(f"Finding delays and linear models on {len(experiment.used):,} rows")
-    search, weak = Search(experiment, wishes), excitation.all_weak(experiment)
+    search = Search(experiment, wishes)
     if inverse or excitation.all_sines(experiment):  # to a sine, a delay and a lag are the same
         found = [(0,) * len(inputs)]
     else:
         found = [wishes.delays] if wishes.delays else delays(search.experiment)
-    search.try_linear(found, weak)
-    if wishes.family != "linear" and not (weak and wishes.family == "auto"):
+    search.try_linear(found)
+    if wishes.family != "linear":
         progress("Training networks")
         search.try_networks(found)
     chosen = committee(search, experiment)
@@ -138,8 +138,10 @@ def _errors(chosen: Committee, experiment: Experiment, misses: Array) -> Errors:
 
 
 def _noise(experiment: Experiment, chosen: Committee) -> float:
-    """The white part of what the model leaves. Medians keep the model's own slips out of it."""
-    return float(np.median(np.abs(np.diff(_heard(chosen, experiment), 2))) / (0.6745 * np.sqrt(6)))
+    """The white part of what the model leaves, or the meter's rounding. Medians keep slips out of it."""
+    white = np.median(np.abs(np.diff(_heard(chosen, experiment), 2))) / (0.6745 * np.sqrt(6))
+    resolution = np.median(np.diff(np.unique(experiment.y[experiment.learned])))
+    return float(max(white, resolution / np.sqrt(12)))
 
 
 def _families(search: Search, spread: float) -> dict[str, tuple[float, str]]:

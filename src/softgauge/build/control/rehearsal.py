@@ -56,6 +56,8 @@ class Rehearsal:
 
     def __init__(self, design: Design, law: Law, size: int, plant: str, course: Tour) -> None:
         builder, self.tour = Builder(), course
+        needed = np.interp(course.rows[:, 0], design.steady[1], design.steady[0])
+        self.least_travel = 0.2 * float(np.abs(np.diff(needed)).mean()) + 1e-9
         given = builder.input("tour", len(COLUMNS))
         setpoint, noise, gain, load, lateness = (given[k] for k in range(len(COLUMNS)))
         first, truth = first_scan(builder), builder.previous(0.5)
@@ -115,11 +117,16 @@ class LoopLoss:
     def value(self, weights: Array) -> float:
         return self._value(weights, np.abs(self.rehearsal.misses(self.whole(weights[None]))[0]).mean(axis=1))
 
+    @property
+    def _floor(self) -> Array:
+        """So that an output that is stuck at a limit gains nothing by its stillness."""
+        return np.array([1e-9, self.rehearsal.least_travel])
+
     def _over(self, travel: float) -> float:
-        return float(np.log(max(travel / self.most_travel, 1)))
+        return float(np.log(max(travel / (self.most_travel + self.rehearsal.least_travel), 1)))
 
     def _value(self, weights: Array, sizes: Array) -> float:
-        error, travel = sizes + 1e-12
+        error, travel = sizes + self._floor
         extra = self.OVERRUN * self._over(travel) ** 2 + self.decay * weights @ weights
         return float(error * travel**self.price * np.exp(min(extra, 100)))
 
@@ -128,7 +135,7 @@ class LoopLoss:
 
     def curvature(self, weights: Array) -> tuple[Array, Array]:
         runs = self.rehearsal.misses(self.whole(weights + NUDGE * np.eye(len(weights) + 1, len(weights), -1)))
-        slopes, sizes = (runs[1:] - runs[0]) / NUDGE, np.abs(runs[0]).mean(axis=1) + 1e-12
+        slopes, sizes = (runs[1:] - runs[0]) / NUDGE, np.abs(runs[0]).mean(axis=1) + self._floor
         over = self._over(sizes[1])
         gradient, curvature = 2 * self.decay * weights, 2 * self.decay * np.eye(len(weights))
         for part, worth in enumerate((1, self.price + 2 * self.OVERRUN * over)):
@@ -137,7 +144,7 @@ class LoopLoss:
             gradient = gradient + worth * pull
             curvature += worth * 0.5 * (slope / (np.abs(miss) + 0.3 * sizes[part])) @ slope.T / total
         curvature += 2 * self.OVERRUN * (over > 0) * np.outer(pull, pull)
-        value = self._value(weights, sizes)
+        value = self._value(weights, sizes - self._floor)
         return value * gradient, value * curvature
 
     def noise(self, value: float, used_weights: float) -> float:

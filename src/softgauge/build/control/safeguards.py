@@ -24,7 +24,7 @@ def _band(design: Design) -> float:
 
 
 def setpoint_moves(change: Signal, design: Design) -> Signal:
-    """True in a scan by which the setpoint has gone clearly away from where it last was, by step or by ramp."""
+    """True each time that the setpoint has gone clearly further, by a step or by a ramp."""
     gone = change.builder.previous(0.0).named("setpoint's way")
     way = gone * np.exp(-1 / design.hold) + change
     moves = way.map("abs") > _band(design)

@@ -22,9 +22,10 @@ from softgauge.cores import side_by_side
 FOLDS, BLOCKS = 4, 3
 SEARCH_ROWS = 4500
 WORK = 8e9  # of `Shape.work`, over all the networks that are tried
-MOST_TRIED = 96
+MOST_TRIED = 80
 MOST_WEIGHTS = 260
 EPOCHS = 50
+CROWDING = 1.25
 LINEAR = ((1, 1), (1, 2), (2, 1), (2, 2), (2, 3), (3, 3), (4, 4), (2, 8), (4, 8), (4, 14))  # order, lags
 SEEDS = (  # family, order, lags, units, transfer, freedom
     ("state", 2, 1, 6, "tanh", 1),
@@ -80,10 +81,10 @@ class Search:
         count = FOLDS if affordable > 60 else 2
         self.folds = [self.experiment.fold(k * FOLDS // count, FOLDS, BLOCKS) for k in range(count)]
 
-    def try_linear(self, guesses: Sequence[Delays], simple: bool) -> None:
+    def try_linear(self, guesses: Sequence[Delays]) -> None:
         delays = guesses[0]
-        shapes = [Shape("linear", order, lags, delays) for order, lags in LINEAR[: 4 if simple else None]]
-        shapes += [Shape("linear", 2, 3, tuple(max(delay - 1, 0) for delay in delays))] * (not simple)
+        shapes = [Shape("linear", order, lags, delays) for order, lags in LINEAR]
+        shapes += [Shape("linear", 2, 3, tuple(max(delay - 1, 0) for delay in delays))]
         shapes += [Shape("linear", 2, 2, other) for other in guesses[1:]]
         self._try([(shape, k) for shape in self._allowed(shapes) for k in range(len(self.folds))])
 
@@ -108,7 +109,11 @@ class Search:
             ]
 
     def ranked(self, fold: int) -> list[Trial]:
-        return sorted((trial for trial in self.trials if trial.fold == fold), key=lambda trial: trial.score)
+        """The best first. Networks of one kind err alike, so each counts for less after a better one."""
+        trials = sorted((trial for trial in self.trials if trial.fold == fold), key=lambda trial: trial.score)
+        kinds = [(trial.shape.family, trial.shape.transfer == "cubic") for trial in trials]
+        scores = [trial.score * CROWDING ** kinds[:k].count(kinds[k]) for k, trial in enumerate(trials)]
+        return [trials[k] for k in np.argsort(scores, kind="stable")]
 
     def _parents(self, count: int) -> list[Shape]:
         """The best networks of the two folds that were tried last, taken in turn."""

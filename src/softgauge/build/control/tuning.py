@@ -20,13 +20,14 @@ from softgauge.build.control.shapes import Shape, curved, linear
 from softgauge.control.controller import Controller, Performance
 from softgauge.control.identified import PLAIN, TYPICAL, Identified
 from softgauge.cores import one_blas_thread, side_by_side
+from softgauge.errors import InputError
 from softgauge.graph import Signal, short
 from softgauge.models.plant import PlantNetwork, Runs
 
 SCANS = 4500  # of the tour that trains
 WORK = 130_000  # scans times epochs
-FIXED_PRICE, NEURAL_PRICE = 0.03, 0.06  # the share of error that is worth the same share of travel
-TRAVEL = 0.95  # of the fixed PID's
+FIXED_PRICE, NEURAL_PRICE = 0.03, 0.12  # the share of error that is worth the same share of travel
+TRAVEL = 1.0  # of the fixed PID's
 FIXED, NEURAL = "fixed PID", "neural PID"
 
 
@@ -47,17 +48,20 @@ def tune(
     moved: str | None = None,
     setpoints: Ends | None = None,
     rate: float | None = None,
+    effort: float = 1.0,
     progress: Callable[[str], None] = lambda step: None,
 ) -> Tuning:
     """`moved` names the input that the controller moves, and `rate` is its largest move in a scan."""
     design = design_for(model, limits, moved, setpoints, rate)
+    if not 0.1 <= effort <= 10:
+        raise InputError(f"--effort is {effort:g}, and must be from 0.1 to 10.")
     with one_blas_thread():
         progress("Finding the best fixed PID")
-        course = tour(design, SCANS, 0)
+        course = tour(design, round(SCANS * effort), 0)
         fixed, run = _fixed(design, course)
         progress("Training the identifier and the tuner")
-        identifier: Identifier | None = _identifier(design, fixed)
-        weights = _neural(design, identifier, course, fixed, float(np.abs(run[1]).mean()))
+        identifier: Identifier | None = _identifier(design, fixed, len(course.rows))
+        weights = _neural(design, identifier, course, fixed, _usual_travel(run[1], design.hold))
         check, warnings = tour(design, SCANS, 1, varied=False), _warnings(design)
         runs = {
             FIXED: _checked(design, None, fixed, check),
@@ -106,14 +110,20 @@ def _fixed(design: Design, course: Tour) -> tuple[Array, Array]:
     grid = [[kp, kp / (dead * ti), kp * dead * 0.25] for kp, ti in product(sizes, (0.5, 2, 6, 20))]
     trials = np.array([law.fixed_weights(np.array(gains)) for gains in grid])
     errors, travels = np.abs(rehearsal.misses(trials)).mean(axis=2).T
-    best = trials[np.argmin(errors * travels ** (5 * FIXED_PRICE))]
+    best = trials[np.argmin(errors * (travels + 5 * rehearsal.least_travel) ** (5 * FIXED_PRICE))]
     weights = _minimised(LoopLoss(rehearsal, best, np.arange(3), FIXED_PRICE, decay=1e-4), 25)
     return weights, rehearsal.misses(weights[None])[0]
 
 
-def _identifier(design: Design, fixed: Array) -> Identifier:
+def _usual_travel(moves: Array, hold: int) -> float:
+    """Without the excess of the few setpoints at which a fixed PID rings, which would be no standard."""
+    travels = np.abs(moves).reshape(-1, hold).mean(axis=1)
+    return float(np.minimum(travels, 2 * np.median(travels)).mean())
+
+
+def _identifier(design: Design, fixed: Array, scans: int) -> Identifier:
     """It learns from the model in closed loop, which keeps the record where the controller will work."""
-    course = tour(replace(design, hold=max(design.hold // 3, 10)), SCANS, 2, varied=False)
+    course = tour(replace(design, hold=max(design.hold // 3, 10)), scans, 2, varied=False)
     course.rows[:, 3] = 0
     course.rows[:, 1] += np.repeat(
         np.random.default_rng(0).normal(0, 0.02, len(course.rows)), design.dead_time
