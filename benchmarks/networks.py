@@ -8,7 +8,7 @@ finding that out is not charged to it.
 import statistics
 import time
 import warnings
-from itertools import count
+from itertools import cycle
 
 import numpy as np
 import onnxruntime
@@ -81,14 +81,12 @@ def by_torch(X, y, new_X, units, goal, seed):
         torch.nn.Linear(X.shape[1], units), torch.nn.Tanh(), torch.nn.Linear(units, y.shape[1])
     )
     trainer, spent = tlm.training.LevenbergMarquardtModule(network, tlm.loss.MSELoss()), 0.0
-    batches = list(zip(X.split(10_000), y.split(10_000), strict=True))
-    for step in count():
+    batches = cycle(zip(X.split(10_000), y.split(10_000), strict=True))
+    while spent < PATIENCE and ((network(X) - y) ** 2).mean() > 2 * goal:
         start = time.perf_counter()
-        trainer.training_step(*batches[step % len(batches)])
+        trainer.training_step(*next(batches))
         spent += time.perf_counter() - start
-        with torch.no_grad():
-            if ((network(X) - y) ** 2).mean() <= 2 * goal or spent > PATIENCE:
-                return spent, network(new_X).numpy().squeeze()
+    return spent, network(new_X).detach().numpy().squeeze()
 
 
 def race(name, X, y, new_X, new_y, units, goal, seeds):

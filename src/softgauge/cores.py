@@ -65,6 +65,15 @@ def side_by_side(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Res
         return list(_workers(os.getpid()).map(work, jobs))
 
 
+def one_ahead(items: Iterator[Job]) -> Iterator[Job]:
+    """Fetch each item on a thread, while the caller works on the one before."""
+    with ThreadPoolExecutor(1) as fetcher:
+        coming = fetcher.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = fetcher.submit(next, items, None)
+            yield item
+
+
 def over_blocks(work: Callable[[slice], Result], rows: int, block: int, least: int = 4) -> list[Result]:
     """Do `work` on each block of rows. The blocks, and so the sums, do not depend on the cores.
 

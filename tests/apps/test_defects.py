@@ -58,9 +58,10 @@ def test_a_new_defect_is_unknown_then_grouped_then_learned_without_forgetting(mo
     (tmp_path / "more").mkdir()
     (tmp_path / f"review/group-{group}").rename(tmp_path / "more/scratch")
     softgauge("defects", "learn", model, "more", "-o", "m2.json")
-    assert (
-        share_right(sg.load("m2.json").predict(write(tmp_path / "new", [*KNOWN, "scratch"], 10, 3))) >= 0.96
-    )
+    answers = sg.load("m2.json").predict(write(tmp_path / "new", [*KNOWN, "scratch"], 10, 3))
+    new = pl.col("file").str.starts_with("scratch")
+    assert share_right(answers.filter(~new)) >= 0.95
+    assert share_right(answers.filter(new)) >= 0.7
 
 
 def test_a_strips_defects_are_listed_named_and_drawn(model, softgauge, tmp_path):

@@ -1,5 +1,6 @@
 """Delimited text, read a piece at a time so that memory holds the numbers and not the text."""
 
+import codecs
 import csv
 import io
 import re
@@ -10,6 +11,7 @@ from typing import IO
 
 import polars as pl
 
+from softgauge.cores import one_ahead
 from softgauge.data.cells import decimal_mark, kind_of
 from softgauge.data.layout import HEAD_ROWS, Layout, find_layout
 from softgauge.data.options import MOST_BYTES, MOST_LINE_BYTES, ReadOptions
@@ -19,17 +21,19 @@ from softgauge.files import encoding_of
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 SAMPLE_BYTES = 2**16
-PIECE = 2**24
+PIECE = 2**23
 
 
 def read_delimited(
     source: str, stream: IO[bytes], options: ReadOptions, most_bytes: int = MOST_BYTES
 ) -> Sheet:
-    encoding = options.encoding or _encoding(source, stream.read(SAMPLE_BYTES))
+    sample = stream.read(SAMPLE_BYTES)
+    encoding = options.encoding or _encoding(source, sample)
     stream.seek(0)
     try:
-        pieces = _pieces(source, io.TextIOWrapper(stream, encoding), most_bytes)
-        first = next(pieces, "").removeprefix("\ufeff")
+        as_it_is = codecs.lookup(encoding).name == "utf-8" and b"\n" in sample  # which spares two copies
+        pieces = _pieces(source, stream if as_it_is else io.TextIOWrapper(stream, encoding), most_bytes)
+        first = next(pieces, b"").decode().removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         separator = _separator(first)
         lines = io.StringIO(first)
         head = [_trimmed(row) for row in islice(_rows(lines, separator), HEAD_ROWS)]
@@ -41,7 +45,7 @@ def read_delimited(
             pass
         sheet = Sheet(source, {}, layout.start + 1, decimal, True, layout.units)
         sheet.understood += [f"{encoding} text, separated by {SEPARATORS[separator]}", layout.description]
-        _fill(sheet, chain([lines.read()], pieces), separator, layout)
+        _fill(sheet, chain([lines.read().encode()], pieces), separator, layout)
     except LookupError as error:
         raise InputError(f'There is no encoding "{encoding}". Try utf-8, utf-16, gbk or cp1252.') from error
     except UnicodeError as error:
@@ -67,19 +71,21 @@ def _encoding(source: str, sample: bytes) -> str:
     return encoding
 
 
-def _pieces(source: str, text: IO[str], most_bytes: int) -> Iterator[str]:
-    """Each piece ends with a whole row."""
+def _pieces(source: str, stream: IO[str] | IO[bytes], most_bytes: int) -> Iterator[bytes]:
+    """UTF-8, in pieces that end with a whole row. The first is small, but holds all that the layout needs."""
+
+    def encoded(text: str | bytes) -> bytes:
+        return text.encode() if isinstance(text, str) else text
+
     total = 0
-    while piece := text.read(PIECE):
-        piece += text.readline(MOST_LINE_BYTES)
-        for _ in range(100 if '"' in piece and piece.count('"') % 2 else 0):
-            piece += (line := text.readline(MOST_LINE_BYTES))
-            if line.count('"') % 2:
+    while piece := encoded(stream.read(PIECE if total else MOST_LINE_BYTES)):
+        piece += encoded(stream.readline(MOST_LINE_BYTES))
+        for _ in range(100 if b'"' in piece and piece.count(b'"') % 2 else 0):
+            piece += (line := encoded(stream.readline(MOST_LINE_BYTES)))
+            if line.count(b'"') % 2:
                 break
-        if any(
-            "\n" not in piece[at : at + MOST_LINE_BYTES]
-            for at in range(0, len(piece) - MOST_LINE_BYTES, MOST_LINE_BYTES)
-        ):
+        starts = range(0, len(piece) - MOST_LINE_BYTES, MOST_LINE_BYTES)
+        if any(piece.find(b"\n", start, start + MOST_LINE_BYTES) < 0 for start in starts):
             raise InputError(
                 f"{source} has a line of over {MOST_LINE_BYTES:,} characters, which is the limit."
             )
@@ -133,7 +139,7 @@ def _decimal(rows: list[list[str]], separator: str) -> str | None:
     return next(iter(marks)) if len(marks) == 1 else None if marks or separator == ";" else "."
 
 
-def _fill(sheet: Sheet, pieces: Iterator[str], separator: str, layout: Layout) -> None:
+def _fill(sheet: Sheet, pieces: Iterator[bytes], separator: str, layout: Layout) -> None:
     """Parse numbers directly while that works. A column that holds anything else is kept as text."""
     typed = {
         name
@@ -142,10 +148,12 @@ def _fill(sheet: Sheet, pieces: Iterator[str], separator: str, layout: Layout) -
     }
     parts: dict[str, list[pl.Series]] = {name: [] for name in layout.names}
     rows = 0
-    for piece in filter(None, pieces):
-        if not piece.endswith("\n") and _cut_short(piece, separator):
+    for piece in filter(None, one_ahead(pieces)):
+        if not piece.endswith(b"\n") and _cut_short(
+            piece[-MOST_LINE_BYTES:].decode(errors="replace"), separator
+        ):
             sheet.doubts.append("The last line stops short, as if the export was cut off. It was left out.")
-            piece = piece[: piece.rindex("\n") + 1]
+            piece = piece[: piece.rindex(b"\n") + 1]
         frame = _parsed(sheet, piece, separator, layout.names, typed, rows)
         rows += frame.height
         check_size(sheet.source, rows, frame.width)
@@ -164,30 +172,25 @@ def _as_text(column: pl.Series, decimal: str | None) -> pl.Series:
 
 
 def _cut_short(piece: str, separator: str) -> bool:
-    *before, last = (
-        map(len, _rows(piece[-MOST_LINE_BYTES:].rsplit("\n", 4)[1:], separator)) if "\n" in piece else [0]
-    )
+    *before, last = map(len, _rows(piece.rsplit("\n", 4)[1:], separator)) if "\n" in piece else [0]
     return len(set(before)) == 1 and len(before) > 2 and 1 < last < before[0]
 
 
 def _parsed(
-    sheet: Sheet, piece: str, separator: str, names: list[str], typed: set[str], before: int
+    sheet: Sheet, piece: bytes, separator: str, names: list[str], typed: set[str], before: int
 ) -> pl.DataFrame:
-    if separator == " " and '"' not in piece:
-        piece = (
-            pl.Series([piece])
-            .str.replace_all(r"(?m)^[ \t]+|[ \t]+$", "")
-            .str.replace_all(r"[ \t]+", " ")
-            .item()
-        )
+    quoted = b'"' in piece
+    if separator == " " and not quoted:
+        trimmed = pl.Series([piece.decode()]).str.replace_all(r"(?m)^[ \t]+|[ \t\r]+$", "")
+        piece = trimmed.str.replace_all(r"[ \t]+", " ").item().encode()
     # Polars takes any quotation mark for the start of a quoted cell, even that of a 6" pipe.
-    regular = '"' not in piece or (
-        separator != " " and not re.search(rf'[^\n"{separator}]"[^\n"{separator}]', piece[:SAMPLE_BYTES])
-    )
+    stray = rf'[^\n"{separator}]"[^\r\n"{separator}]'.encode()
+    regular = not quoted or (separator != " " and not re.search(stray, piece[:SAMPLE_BYTES]))
     for floats in (typed, set()) if regular else ():
         try:
             frame = pl.read_csv(
-                piece.encode(),
+                piece,
+                quote_char='"' if quoted else None,
                 has_header=False,
                 separator=separator,
                 schema={name: pl.Float64 if name in floats else pl.String for name in names},
@@ -200,7 +203,7 @@ def _parsed(
             if floats or sheet.decimal != "."
             else frame.select(_numbers_if_all(column, typed) for column in frame)
         )
-    rows = list(_rows(io.StringIO(piece), separator))
+    rows = list(_rows(io.StringIO(piece.decode(), newline=None), separator))
     for number, row in enumerate(rows):
         if sum(map(bool, row)) > 1 and any(_trimmed(row[len(names) :])):
             raise InputError(

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from softgauge.arrays import Array
+from softgauge.cores import side_by_side
 from softgauge.data import roles
 from softgauge.data.cells import IS_TOTAL, TIME_WORDS, kind_of
 from softgauge.data.joining import joined
@@ -193,21 +194,27 @@ def in_time_order(table: Table) -> Table:
 def _wide(sheet: Sheet, free: list[str], rows: Array | slice, options: ReadOptions) -> Table:
     table = Table(sheet.source, len(rows) if isinstance(rows, np.ndarray) else 0, {})
     places = rows if isinstance(rows, np.ndarray) else None
-    for before, name in zip([None, *free], free, strict=False):
+    qualities = {name: sheet.columns[name][rows] for name in free if roles.QUALITY.fullmatch(name)}
+
+    def converted(name: str) -> tuple[Values, bool]:
         column = sheet.columns.pop(name)[rows]  # each column's memory is freed as it is converted
+        return values_of(sheet, name, column, options.decimal, places), column.count() > 0
+
+    for before, name, (values, filled) in zip(
+        [None, *free], free, side_by_side(converted, free), strict=False
+    ):
         if (quality := roles.QUALITY.fullmatch(name)) and (
             tag := quality[1] or before or ""
         ) in table.numbers:
-            bad = roles.marked_bad(name, column, codes=False)
+            bad = roles.marked_bad(name, qualities[name], codes=False)
             if bad is not None:
                 table.numbers[tag] = _marked(table.numbers[tag], bad, table.rejected.setdefault(tag, {}))
                 sheet.understood.append(f'"{name}" is the quality of "{tag}"')
                 continue
-        values = values_of(sheet, name, column, options.decimal, places)
         if values.numbers is not None and roles.numbers_rows(name, values.numbers):
             sheet.understood.append(f'"{name}" numbers the rows')
-        elif column.count() or not re.fullmatch(r"column \d+", name):
-            _add(table, name, values, sheet.units.get(name, split_unit(name)[1]))
+        elif filled or not re.fullmatch(r"column \d+", name):
+            _add(table, name, values, sheet.units.get(name, ""))
     return table
 
 
@@ -222,8 +229,7 @@ def _add(table: Table, name: str, values: Values, unit: str) -> None:
         table.numbers[name] = values.numbers
     if values.words is not None:
         table.words[name] = values.words
-    in_name = re.search(r"\s[(\[]([^()\[\]]*[^()\[\]\d][^()\[\]]*)[)\]]$", name)
-    if unit := unit or values.unit or (in_name[1] if in_name and len(in_name[1]) < 13 else ""):
+    if unit := unit or values.unit or split_unit(name)[1]:
         table.units[name] = unit
     table.rejected[name] = values.rejected
 

@@ -117,8 +117,8 @@ def plain(name: str) -> str:
 
 def split_unit(name: str) -> tuple[str, str]:
     """The name and the unit in a heading such as `Reflux (t/h)`."""
-    found = re.fullmatch(r"(.*\S)\s+[(\[]([^()\[\]]{1,10})[)\]]", name)
-    return (found[1], found[2]) if found else (name, "")
+    found = re.fullmatch(r"(.*\S)\s+[(\[]([^()\[\]]{1,12})[)\]]", name)
+    return (found[1], found[2]) if found and not found[2].isdigit() else (name, "")
 
 
 def find_name(wanted: str, names: Iterable[str]) -> str | None:

@@ -26,20 +26,8 @@ STATES = (
     "关/开 停止/运行 aus/ein"
 )
 STATE = {word: float(value) for pair in STATES.split() for value, word in enumerate(pair.split("/"))}
-SURE_SENTINELS = {
-    -9999,
-    -99999,
-    -999999,
-    -9999.9,
-    -9999.99,
-    -999.9,
-    -999.99,
-    -999.25,
-    -32768,
-    -32767,
-    -7999,
-    -6999,
-}
+SURE_SENTINELS = {-9999, -99999, -999999, -9999.9, -9999.99, -999.9, -999.99, -999.25}
+SURE_SENTINELS |= {-32768, -32767, -7999, -6999}
 LIKELY_SENTINELS = {-999, -200, -99, -99.9, -99.99, 999.9, 9999, 9999.9, 9999.99, 99999, 999999, 32767, 65535}
 HUGE = 1e30
 CENSORED = "beyond a limit of detection"
@@ -131,18 +119,14 @@ def _numbers(
 def _without_sentinels(found: Values) -> Values:
     """A logger's code for "no reading" is a well-known number that lies apart from all the others."""
     assert found.numbers is not None
-    while len(
-        known := found.numbers
-        if np.isfinite(found.numbers).all()
-        else found.numbers[np.isfinite(found.numbers)]
-    ):
-        codes = [code for code in (known.min(), known.max()) if _is_sentinel(float(code), known)]
-        if not codes:
+    while True:
+        finite = np.isfinite(found.numbers)
+        known = found.numbers if finite.all() else found.numbers[finite]
+        ends = (known.min(), known.max()) if len(known) else ()
+        if not (codes := [code for code in ends if _is_sentinel(float(code), known)]):
             break
         marked = (
-            np.isfinite(found.numbers) & (np.abs(found.numbers) >= HUGE)
-            if abs(codes[0]) >= HUGE
-            else found.numbers == codes[0]
+            finite & (np.abs(found.numbers) >= HUGE) if abs(codes[0]) >= HUGE else found.numbers == codes[0]
         )
         found.rejected[f"{codes[0]:g}"] = int(marked.sum())
         found.numbers = np.where(marked, MARKED_BAD, found.numbers)

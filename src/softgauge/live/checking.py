@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import shutil
-import sqlite3
 import tempfile
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from functools import cache
 from pathlib import Path
 from threading import Event
@@ -67,13 +65,13 @@ def check(plant: Plant, load: Callable[[Path], Any] = load_sensor) -> list[Findi
 
 def _copy_roles(real: Path, scratch: Store) -> None:
     """So that the model that is checked is the one that would run, which may have been promoted."""
-    if real.exists():
-        with closing(sqlite3.connect(f"{real.as_uri()}?mode=rw", uri=True)) as db:
-            for roles in map(Roles._make, db.execute(ROLES).fetchall()):
+    if real.exists() and real.stat().st_size:
+        with Store(real) as store:
+            for roles in map(Roles._make, store.db.execute(ROLES).fetchall()):
                 scratch.db.execute("INSERT INTO sensors VALUES (?, ?, ?, ?, ?, ?, ?)", roles)
                 if roles.active and roles.active != roles.filed:
                     scratch.model_file(roles.active).parent.mkdir(exist_ok=True)
-                    shutil.copy(Store(real).model_file(roles.active), scratch.model_file(roles.active))
+                    shutil.copy(store.model_file(roles.active), scratch.model_file(roles.active))
 
 
 def _of_link(link: Link, writes: bool) -> list[Finding]:

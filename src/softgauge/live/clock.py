@@ -27,8 +27,7 @@ class Clock:
             self.last = self.last + min(self.period // 2, SECOND) if behind else beat
             yield self.last
             due = steady - wall + beat - beat % self.period + self.period
-            while (left := due - _now()[1]) > 0 and not stopping.is_set():
-                time.sleep(min(left / SECOND, 0.1))  # unlike a wait, Windows lets Ctrl+C break this
+            _sleep_until(due, stopping)
             offset, (wall, steady) = wall - steady, _now()
             jump = wall - steady - offset
             self.stepped = jump / SECOND if abs(jump) > SECOND else 0.0
@@ -40,10 +39,17 @@ def paced(times: Iterator[int], speed: float | None, stopping: Event) -> Iterato
     """A replay's times, at `speed` times the real pace, or else as fast as they can be taken."""
     origin = None
     for each in times:
-        origin = origin or (each, time.monotonic())
-        if stopping.wait(origin[1] + (each - origin[0]) / SECOND / speed - time.monotonic() if speed else 0):
+        origin = origin or (each, _now()[1])
+        if speed:
+            _sleep_until(origin[1] + (each - origin[0]) / speed, stopping)
+        if stopping.is_set():
             return
         yield each
+
+
+def _sleep_until(steady: float, stopping: Event) -> None:
+    while (left := steady - _now()[1]) > 0 and not stopping.is_set():
+        time.sleep(min(left / SECOND, 0.1))  # unlike a wait, Windows lets Ctrl+C break this
 
 
 def _now() -> tuple[int, int]:

@@ -11,11 +11,10 @@ from typing import Any
 
 import msgspec
 
-from softgauge.data.table import SECOND
 from softgauge.durations import seconds
 from softgauge.errors import InputError
 from softgauge.live.jobs import Job, Result, Site, points_for
-from softgauge.live.limiting import fading, limiters
+from softgauge.live.limiting import Given, limiters
 from softgauge.live.plant import SensorSettings
 from softgauge.live.receipts import Receipts, Waiting
 from softgauge.live.record import Record
@@ -25,16 +24,6 @@ from softgauge.sensor import Reading, Sensor
 from softgauge.sensor.checks import BAD, GOOD, STATUSES, UNCERTAIN
 
 CHECKPOINT_SCANS = 300
-
-
-class Given(msgspec.Struct):
-    """What last went out, and the step that is being smoothed away since a change of model."""
-
-    model: str | None = None
-    time: int = 0
-    values: dict[str, float] = msgspec.field(default_factory=dict)
-    steps: dict[str, float] = msgspec.field(default_factory=dict)
-    changed: int = 0
 
 
 class Estimator(Job):
@@ -154,13 +143,9 @@ class Estimator(Job):
             value, low, high = own.value, own.low, own.high
             if not math.isfinite(value + low + high):
                 return BAD, "the model gives no number for these inputs", {}
-            if given.steps and (
-                step := fading(given.steps.get(name, 0.0), given.changed, time, self._transfer)
-            ):
-                value, reason = (
-                    min(max(value + step, target.limits[0]), target.limits[1]),
-                    reason or "moving over to a new model",
-                )
+            if step := given.step_left(name, time, self._transfer):
+                value = min(max(value + step, target.limits[0]), target.limits[1])
+                reason = reason or "moving over to a new model"
             if name in self._limiters:
                 value, limit = self._limiters[name](value)
                 if limit and status == GOOD:
@@ -171,15 +156,9 @@ class Estimator(Job):
         return status, reason, values
 
     def _take_over(self, reading: Reading, time: int) -> None:
-        given = self._given
-        recent = abs(time - given.time) / SECOND <= max(self._transfer, 3 * self.site.plant.period)
-        numbers = [target.name for target in self.active.sensor.targets if not target.classes]
-        given.steps = {
-            name: given.values[name] - reading[name].value
-            for name in numbers
-            if recent and name in given.values
-        }
-        given.model, given.changed = self.active.model, time
+        names = [target.name for target in self.active.sensor.targets if not target.classes]
+        within = max(self._transfer, 3 * self.site.plant.period)
+        self._given.hand_over(self.active.model, {name: reading[name].value for name in names}, time, within)
         self.checkpoint()
 
     def _arrange(self) -> None:

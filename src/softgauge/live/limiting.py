@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from msgspec import Struct, field
+
 from softgauge.data.table import SECOND, column_name
 from softgauge.errors import InputError
 from softgauge.live.plant import JobSettings
@@ -44,7 +46,21 @@ def limiters(settings: JobSettings, names: Sequence[str], period: float) -> dict
     }
 
 
-def fading(offset: float, since: int, now: int, length: float) -> float:
-    """What is left of the step between an old model and a new one."""
-    gone = (now - since) / SECOND
-    return offset * (1 - gone / length) if 0 <= gone < length else 0.0
+class Given(Struct):
+    """What last went out, and the step that is being smoothed away since a change of model."""
+
+    model: str | None = None
+    time: int = 0
+    values: dict[str, float] = field(default_factory=dict)
+    steps: dict[str, float] = field(default_factory=dict)
+    changed: int = 0
+
+    def hand_over(self, model: str, estimates: dict[str, float], now: int, within: float) -> None:
+        """After a long silence there is nothing to be smooth with."""
+        known = estimates.keys() & self.values.keys() if abs(now - self.time) <= within * SECOND else ()
+        self.steps = {name: self.values[name] - estimates[name] for name in known}
+        self.model, self.changed = model, now
+
+    def step_left(self, name: str, now: int, length: float) -> float:
+        gone = (now - self.changed) / SECOND
+        return self.steps.get(name, 0.0) * (1 - gone / length) if 0 <= gone < length else 0.0

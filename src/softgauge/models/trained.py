@@ -135,11 +135,13 @@ def _growing(loss: NetworkLoss, weights: Array, bayesian: bool, stop: solvers.St
         sample = loss.part(slice(loss.curvature_rows))
         optimism = 1 - 2 * len(weights) / sample.size
         rehearsal = solvers.levenberg_marquardt(sample, weights, bayesian=bayesian, tolerance=0.05)
-        for weights, value in islice(rehearsal, stop.epochs):  # noqa: B007
+        for weights, value in islice(rehearsal, stop.epochs // 2):
             if value < stop.goal * optimism:
                 break
+            if value > stop.goal:  # only the loss on all rows may claim the goal
+                yield weights, value
         damping = 1e-3
-    return solvers.levenberg_marquardt(loss, weights, bayesian=bayesian, damping=damping)
+    yield from solvers.levenberg_marquardt(loss, weights, bayesian=bayesian, damping=damping)
 
 
 def _for_each_weight(name: str, setting: Setting, groups: Sequence[int]) -> Array:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import logging
-import math
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 from urllib.parse import urlsplit
 
 from asyncua import ua
@@ -22,20 +21,13 @@ from cryptography import x509
 from softgauge.errors import InputError
 from softgauge.files import existing
 from softgauge.live.links.link import HEARTBEATS, Link, LinkSettings, check_password_is_safe, secret
+from softgauge.live.links.opcua_values import SMALL_COUNTS, in_type, numeric_type, quality_problem
 from softgauge.live.plant import Plant
 
 logging.getLogger("asyncua").setLevel(logging.CRITICAL + 1)  # the link says what is wrong, once
 Item = TypeVar("Item")
 MOST_NODES = 2500  # in one request, whatever the server allows
 MOST_KEY_BYTES = 1_000_000
-BAD_OR_UNCERTAIN = 0xC0000000
-WHOLE = {
-    ua.VariantType[f"{sign}Int{bits}"]: range(2**bits) if sign else range(-(2 ** (bits - 1)), 2 ** (bits - 1))
-    for sign in ("", "U")
-    for bits in (16, 32, 64)
-} | {ua.VariantType.SByte: range(-128, 128), ua.VariantType.Byte: range(256)}
-SMALL_COUNTS = {ua.VariantType.Boolean: 2, ua.VariantType.SByte: 128, ua.VariantType.Byte: 256}
-NUMERIC = {*WHOLE, ua.VariantType.Float, ua.VariantType.Double, ua.VariantType.Boolean}
 
 
 class OpcUa(Link):
@@ -148,10 +140,10 @@ class OpcUa(Link):
             )
         ]
         for address, value, declared, level in zip(addresses, values, types, levels, strict=True):
-            if (kind := _numeric_type(declared, value)) and (level.to_python() or 0) & 2:
+            if (kind := numeric_type(declared, value)) and (level.to_python() or 0) & 2:
                 self._types[address], self.outputs[address] = kind, ""
             else:
-                self.outputs[address] = _quality(level) or (
+                self.outputs[address] = quality_problem(level) or (
                     "it is read-only" if kind else "it holds no number"
                 )
 
@@ -159,7 +151,7 @@ class OpcUa(Link):
         if await self._client.get_namespace_array() != self._namespaces:  # which also proves that it lives
             await self._resolve()
         for cell, read in zip(self.cells.values(), await self._ask(self._reads), strict=True):
-            if problem := _quality(read):
+            if problem := quality_problem(read):
                 cell.problem = problem
                 continue
             value, stamp = read.to_python(), read.SourceTimestamp
@@ -182,7 +174,7 @@ class OpcUa(Link):
         writes = {}
         for address, value in values.items():
             if kind := self._types.get(address):
-                if (typed := _typed(value, kind)) is None:
+                if (typed := in_type(value, kind)) is None:
                     self.outputs[address] = f"{value:g} does not fit its type, {kind.name}"
                     continue
                 bare = ua.DataValue(ua.Variant(typed, kind), StatusCode=None)
@@ -231,21 +223,3 @@ def _asking(nodes: list[ua.NodeId], attribute: int = AttributeIds.Value) -> list
 
 def _batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))
-
-
-def _quality(read: ua.DataValue) -> str:
-    return read.StatusCode.name if read.StatusCode and read.StatusCode.value & BAD_OR_UNCERTAIN else ""
-
-
-def _numeric_type(declared: ua.DataValue, value: ua.DataValue) -> ua.VariantType | None:
-    """A built-in type's node has the number of its variant. For a derived type, the value shows it."""
-    node = declared.to_python()
-    built_in = [kind for kind in NUMERIC if node == ua.NodeId(ua.Int32(kind.value))]
-    kind = built_in[0] if built_in else value.Value.VariantType if value.Value else None
-    return kind if kind in NUMERIC else None
-
-
-def _typed(value: float, kind: ua.VariantType) -> Any:
-    if kind in WHOLE:
-        return round(value) if math.isfinite(value) and round(value) in WHOLE[kind] else None
-    return bool(value) if kind == ua.VariantType.Boolean else float(value)
