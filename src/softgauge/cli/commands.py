@@ -1,11 +1,25 @@
 """Every command, in the order of the help."""
 
-from importlib import import_module
-from importlib.util import find_spec
-
 import typer
 
-from softgauge.cli import demo, inspect, sensor
+from softgauge.cli import (
+    control,
+    cost,
+    defects,
+    demo,
+    diagnose,
+    export,
+    fleet,
+    inspect,
+    live,
+    locate,
+    oxygen,
+    plates,
+    pyrometer,
+    sensor,
+    serve,
+    superres,
+)
 from softgauge.cli.options import group
 
 app = group("Soft sensors from a plant's history and lab results. Start with `softgauge demo`.")
@@ -31,20 +45,7 @@ app.command()(inspect.inspect)
 app.command()(sensor.fit)
 app.command()(sensor.predict)
 app.command()(sensor.evaluate)
-for _name in (
-    "export",
-    "live",
-    "fleet",
-    "serve",
-    "control",
-    "oxygen",
-    "locate",
-    "cost",
-    "diagnose",
-    "pyrometer",
-    "defects",
-    "plates",
-    "superres",
-):
-    if find_spec(f"softgauge.cli.{_name}"):
-        import_module(f"softgauge.cli.{_name}").register(app)
+for module in (export, live, fleet, serve, control):
+    module.register(app)
+for gauge in (oxygen, locate, cost, diagnose, pyrometer, defects, plates, superres):
+    gauge.register(app)

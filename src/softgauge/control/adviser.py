@@ -133,7 +133,9 @@ class Adviser:
             settings = tried.clip(low, high)
             kept = np.vstack([kept, np.column_stack([settings, *self._judged(steady, row, settings)])])
             kept = kept[np.lexsort((-kept[:, -1], kept[:, -2]))[:ELITE]]
-            mothers, first, second = kept[random.integers(ELITE, size=(3, count)) // [[3], [1], [1]], :size]
+            mothers, first, second = kept[
+                random.integers([[ELITE // 3], [ELITE], [ELITE]], size=(3, count)), :size
+            ]
             tried = (
                 mothers
                 + 0.7 * (first - second)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from softgauge.arrays import Array
 from softgauge.errors import InputError
 from softgauge.graph import NEVER, Graph
-from softgauge.graph.operations import Constant, Previous
+from softgauge.graph.operations import AnyOperation, Constant, Previous
 from softgauge.sensor import Sensor, Tracker
 
 
@@ -29,7 +29,7 @@ class Steady:
         if any(isinstance(op, Previous) and op.name == "context" for op in sensor.graph.operations):
             raise InputError("An Elman sensor has no steady state to search. Fit with another model.")
         # With nothing carried over, and endless time between them, rows do not affect each other.
-        operations = [
+        operations: list[AnyOperation] = [
             Constant(op.initial, width=op.width) if isinstance(op, Previous) else op
             for op in sensor.graph.operations
         ]

@@ -48,12 +48,10 @@ class Nodes:
         rows = self.add("Shape", column)
         for number, op in enumerate(graph.operations):
             of = [values[source] for source in op.of]
-            if isinstance(op, ops.Filter | ops.Delay):
-                value, after[number] = (
-                    self._filter(op, *of, state[number])
-                    if isinstance(op, ops.Filter)
-                    else self._delay(op, *of, state[number])
-                )  # type: ignore[call-arg]
+            if isinstance(op, ops.Filter):
+                value, after[number] = self._filter(op, of[0], of[1], state[number])
+            elif isinstance(op, ops.Delay):
+                value, after[number] = self._delay(op, of[0], of[1], state[number])
             elif isinstance(op, ops.Input | ops.Previous):
                 value = given.get(op.name, "") if isinstance(op, ops.Input) else state[number]
             elif isinstance(op, ops.Constant):

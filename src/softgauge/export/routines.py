@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import textwrap
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 
 from softgauge.arrays import Array
 from softgauge.export.dialects import Dialect
-from softgauge.export.expressions import Memory, plus
+from softgauge.export.expressions import Index, Memory, plus
 from softgauge.export.names import identifier, identifiers
 from softgauge.export.program import Lab, Program
 from softgauge.export.statements import Statements
@@ -65,10 +66,7 @@ def routines_of(
     code = Statements(graph, dialect, memory, arrays, home=home)
     for name, ports in block.inputs.items() if several else ():
         memory.scratch[arrays[name]] = len(ports)
-        lines += code.each(
-            len(ports),
-            lambda i, to=arrays[name], at=start: [code.set(f"{to}[{i}]", f"inputs[{plus(at, i)}]")],
-        )  # type: ignore[misc]
+        lines += code.each(len(ports), partial(_copied, code, arrays[name], start))
         start += len(ports)
     lines += code.lines({name: [port.name for port in ports] for name, ports in block.inputs.items()})
     for name, offset in zip(
@@ -133,3 +131,7 @@ def rendered(template: str, program: Program, dialect: Dialect, **values: Any) -
         targets=len(program.sensor.targets) if program.sensor else 0,
         **values,
     )
+
+
+def _copied(code: Statements, to: str, start: int, index: Index) -> list[str]:
+    return [code.set(f"{to}[{index}]", f"inputs[{plus(start, index)}]")]

@@ -50,9 +50,10 @@ def on_a_cluster(jobs: list[Job], scheduler: str) -> Iterator[Outcome]:
             client.submit(work, job, pure=False, priority=-place): job.name for place, job in enumerate(jobs)
         }
         for future in distributed.as_completed(futures):
-            name, error = futures.pop(future), future.exception()
-            yield (
-                future.result()
-                if error is None
-                else Outcome(name, error=DIED if isinstance(error, distributed.KilledWorker) else repr(error))
-            )
+            name, failure = futures.pop(future), future.exception()
+            if failure is None:
+                yield future.result()
+            else:
+                yield Outcome(
+                    name, error=DIED if isinstance(failure, distributed.KilledWorker) else repr(failure)
+                )

@@ -28,8 +28,7 @@ def advice_report(adviser: Adviser, rows: Array, subtitle: str = "") -> Page:
     gain = (after - before)[changed, adviser.goal].mean()
     page.verdict(
         f"In {changed.sum()} of the {len(rows)} rows that are shown a change is advised, and the model "
-        "expects "
-        f"it to move {goal} by {gain:+.3g} on average."
+        f"expects it to move {goal} by {gain:+.3g} on average."
     )
     settings = np.array([list(each.settings.values()) for each in advice])
     now, then = (
@@ -41,7 +40,7 @@ def advice_report(adviser: Adviser, rows: Array, subtitle: str = "") -> Page:
         page.heading("The trade-off")
         page.text("Each line is the best that is expected in one typical row, as that limit alone is moved.")
         central = np.linalg.norm(adviser.support.whitened(np.nan_to_num(rows[changed])), axis=1).argmin()
-        page.figures(*(_trade_off(adviser, k, rows[changed][central], before, after) for k in limited))
+        page.figures(*(_trade_off(adviser, int(k), rows[changed][central], before, after) for k in limited))
     return page
 
 
@@ -59,10 +58,11 @@ def _trade_off(adviser: Adviser, target: int, row: Array, before: Array, after: 
         if (advice := Adviser(adviser.sensor, aim).for_row(row)).changed:
             best.append([advice.expected[name], advice.expected[adviser.targets[goal]]])
     heights = [np.nanmin([before[:, goal], after[:, goal]]), np.nanmax([before[:, goal], after[:, goal]])]
+    frontier = np.reshape(sorted(best), (-1, 2))
     traces = [
         points(before[:, target], before[:, goal], "now", GREY),
         points(after[:, target], after[:, goal], "advised", BLUE),
-        line(*np.reshape(sorted(best), (-1, 2)).T, "best for a limit", ORANGE, width=2.5),
+        line(frontier[:, 0], frontier[:, 1], "best for a limit", ORANGE, width=2.5),
         *(line([end, end], heights, "limit", RED, dash="dot") for end in ends[np.isfinite(ends)]),
     ]
     return figure(f"{adviser.targets[goal]} against {name}", traces, name, adviser.targets[goal], 400)

@@ -64,10 +64,10 @@ class Calibration:
         return self.points[self.points.references[number]] - self.fits[number].errors
 
     def laws(self, times: list[Value], celsius: Value, constants: list[Array]) -> list[Value]:
-        flow: list[Value] = [
-            self.cell.flow(times, self.start[0], self.flow_gain, each) for each in constants[1:]
-        ]
-        return [self.cell.oxygen(times, celsius, constants[0]), *flow]
+        laws = [self.cell.oxygen(times, celsius, constants[0])]
+        for each in constants[1:]:
+            laws.append(self.cell.flow(times, self.start[0], self.flow_gain, each))
+        return laws
 
 
 def calibration_of(points: Points, source: str = "auto") -> Calibration:

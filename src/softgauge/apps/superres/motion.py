@@ -132,8 +132,8 @@ def _flow(frame: Array, chosen: Array, rough: bool) -> Array:
     search.setFinestScale(int(rough))
     rows, columns = frame.shape
     room = (0, max(64 - rows, 0), 0, max(64 - columns, 0), cv2.BORDER_REPLICATE)
-    pair = (cv2.copyMakeBorder(cv2.convertScaleAbs(grey), *room) for grey in (frame, chosen))
-    return np.ascontiguousarray(search.calc(*pair, None)[:rows, :columns].transpose(2, 0, 1))
+    first, second = (cv2.copyMakeBorder(cv2.convertScaleAbs(grey), *room) for grey in (frame, chosen))
+    return np.ascontiguousarray(search.calc(first, second, None)[:rows, :columns].transpose(2, 0, 1))
 
 
 def _commonest(flow: Array) -> Array:

@@ -128,7 +128,7 @@ class LoopLoss:
     def _value(self, weights: Array, sizes: Array) -> float:
         error, travel = sizes + self._floor
         extra = self.OVERRUN * self._over(travel) ** 2 + self.decay * weights @ weights
-        return float(error * travel**self.price * np.exp(min(extra, 100)))
+        return float(error * travel**self.price * np.exp(np.minimum(extra, 100)))
 
     def gradient(self, weights: Array, rows: Array | None = None) -> tuple[float, Array]:
         return self.value(weights), self.curvature(weights)[0]

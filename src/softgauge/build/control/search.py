@@ -91,8 +91,10 @@ class Search:
     def try_networks(self, guesses: Sequence[Delays]) -> None:
         random, work, tried = np.random.default_rng(0), 0.0, 0
         shapes = [
-            Shape(family, order, lags, tuple(max(d - (lags > 2), 0) for d in delays), *rest)
-            for (family, order, lags, *rest), delays in zip(SEEDS, cycle(guesses[::-1]))
+            Shape(
+                family, order, lags, tuple(max(d - (lags > 2), 0) for d in delays), units, transfer, freedom
+            )
+            for (family, order, lags, units, transfer, freedom), delays in zip(SEEDS, cycle(guesses[::-1]))
         ]
         for generation in range(MOST_TRIED):
             fold, shapes = generation % len(self.folds), self._allowed(shapes)
