@@ -3,7 +3,6 @@
 It is as strict as the strictest PLCs: types never mix, and every name and index must exist.
 """
 
-import math
 import re
 from functools import cache
 
@@ -19,7 +18,7 @@ FUNCTIONS = {
     "EXP": np.exp,
     "LN": np.log,
     "SQRT": np.sqrt,
-    "TRUNC": math.trunc,
+    "TRUNC": int,
 }
 REAL = r"-?\d+\.\d+(?:E[+-]\d+)?"
 

@@ -76,9 +76,10 @@ def test_adaptation_follows_a_stronger_plant(controller, oven):
     assert errors[True].mean() < 0.95 * errors[False].mean()
 
 
-def test_an_oscillation_brings_the_fall_back_which_ends_it(controller, oven):
+@pytest.mark.parametrize("strength", [4, 8])
+def test_an_oscillation_brings_the_fall_back_which_ends_it(controller, oven, strength):
     plant, loop = oven(), controller.start(30)
-    plant.strength = 8
+    plant.strength = strength
     errors = plant.controlled(loop.step, [120] * 1500)[0]
     assert (loop.status, "oscillated" in loop.reason) == ("uncertain", True)
     assert np.abs(errors[-200:]).max() < 1

@@ -1,11 +1,16 @@
 """The command line: it parses arguments and prints, and imports the rest only when a command runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
 
 
 def main() -> None:
+    # Libraries make objects by the hundred thousand, and searching them for garbage would slow a small job.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from softgauge.cli.commands import app
     from softgauge.errors import InputError
 

@@ -13,7 +13,7 @@ import polars as pl
 from softgauge.arrays import Array
 from softgauge.data.table import SECOND, Clock
 from softgauge.errors import InputError
-from softgauge.files import whole
+from softgauge.files import PathLike, whole
 
 FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 
@@ -38,8 +38,8 @@ class Results:
             frame.insert_column(0, pl.Series("time", clock.instants + clock.offsets).cast(pl.Datetime("us")))
         return cls(frame, clock, notes)
 
-    def save(self, path: Path) -> None:
-        if path.suffix.lower() in (".xlsx", ".xls", ".ods"):
+    def save(self, path: PathLike) -> None:
+        if (path := Path(path)).suffix.lower() in (".xlsx", ".xls", ".ods"):
             raise InputError(f"{path}: results are written as .csv, which Excel opens, or as .parquet.")
         with whole(path) as draft:
             if path.suffix.lower() == ".parquet":

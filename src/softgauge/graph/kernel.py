@@ -9,9 +9,9 @@ drops its check for negative indices, which would stop the loops from using vect
 import math
 
 import numpy as np
-from numba import njit
 
 from softgauge.arrays import Array
+from softgauge.compiling import compiled
 from softgauge.graph.operations import TICK
 
 CODES = (
@@ -23,7 +23,7 @@ COPY, TAKE, SUM, LARGEST, ARGMAX, PRODUCT, DISTANCE, FILTER, DELAY = range(14, 2
 ONE = np.uint64(1)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"}, no_cfunc_wrapper=True)
+@compiled("reassoc", "contract")
 def run(program: Array, m: Array, rows: Array, wanted: Array, shown: Array, out: Array) -> None:
     """Scan each row, which is copied to the start of memory. Wanted rows put `m[shown]` in `out`."""
     written = 0

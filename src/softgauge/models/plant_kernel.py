@@ -14,17 +14,15 @@ The first line of `bounds` limits the estimate, and the second the state.
 import math
 
 import numpy as np
-from numba import njit
 
 from softgauge.arrays import Array
+from softgauge.compiling import compiled
 
 TANH, RAMP, CUBIC, GAUSSIAN = range(4)
 FREE, LISTEN, RESTART = range(3)
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract"})
 
-
-@compiled
+@compiled("reassoc", "contract")
 def run(
     transfer: int,
     hidden: Array,
@@ -84,7 +82,7 @@ def run(
             state[i] = min(max(total, bounds[1, 0]), bounds[1, 1])
 
 
-@compiled
+@compiled("reassoc", "contract")
 def differentiate(
     transfer: int,
     hidden: Array,

@@ -1,14 +1,12 @@
 """The Elman network's three loops through time. Each row waits for the last, so they are compiled."""
 
 import numpy as np
-from numba import njit
 
 from softgauge.arrays import Array
+from softgauge.compiling import compiled
 
-compiled = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
-
-@compiled
+@compiled("contract")
 def run_forward(sums: Array, feedback: Array, results: Array) -> None:
     """`results[row + 1] = tanh(sums[row] + feedback @ results[row])`."""
     for row in range(len(sums)):
@@ -19,7 +17,7 @@ def run_forward(sums: Array, feedback: Array, results: Array) -> None:
             results[row + 1, unit] = 1 - 2 / (np.exp(2 * total) + 1)
 
 
-@compiled
+@compiled("contract")
 def carry_back(pulls: Array, slopes: Array, feedback: Array) -> None:
     """Back-propagation through time: turn the pull on each row's results into that on its sums."""
     for row in range(len(pulls) - 1, -1, -1):
@@ -29,7 +27,7 @@ def carry_back(pulls: Array, slopes: Array, feedback: Array) -> None:
                 pulls[row - 1, other] += feedback[unit, other] * pulls[row, unit]
 
 
-@compiled
+@compiled("contract")
 def carry_forward(
     seen: Array, slopes: Array, feedback: Array, samples: Array, pulls: Array, out: Array
 ) -> None:

@@ -1,16 +1,16 @@
 """The compiled loop that applies a bank of 3 x 3 filters to an image, a row at a time, and pools them."""
 
 import numpy as np
-from numba import njit
 
 from softgauge.arrays import Array
+from softgauge.compiling import compiled
 
 FILTERS = 12
 PAIRED = 7  # the first filters, whose products with each other are summed too
 BLOCK = 8
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath=True, no_cfunc_wrapper=True)
+@compiled("fast")
 def pool(image: Array, row: Array, sums: Array, peaks: Array, products: Array) -> None:
     """Add each filter's response into `sums` (block rows x filters x columns) and `peaks`."""
     height, width = image.shape[0] - 2, image.shape[1] - 2

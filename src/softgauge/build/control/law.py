@@ -29,7 +29,6 @@ HIDDEN, READOUT = slice(7, 7 + UNITS * WIDTH), slice(7 + UNITS * WIDTH, 7 + (UNI
 TEXTBOOK = np.array([0.0, 1.0, 1.0, 1.0])
 MOST_FACTOR = 12.0  # by which the tuner can raise or lower a gain
 LARGE_ERROR = 0.08
-BELIEVED_SPANS = 1.0
 
 
 @dataclass(frozen=True)
@@ -73,9 +72,9 @@ def guarded(
     """The law within its safeguards, in the plant's units."""
     builder, (low, high), target = weights.builder, design.limits, design.target
     both = join([given["setpoint"], given["measured"]])
-    sound = safeguards.believed(both, design, BELIEVED_SPANS)
-    valid = (sound[0] * sound[1]).named("valid")
     good = builder.previous([design.origin] * 2).named("last good values")
+    sound = safeguards.believed(both, good, design)
+    valid = (sound[0] * sound[1]).named("valid")
     shares = design.share(good.becomes(where(sound, both, good)))
     setpoint, measured = shares[0], shares[1]
     was_valid, begun = builder.previous(0.0).named("was valid"), builder.previous(0.0).named("begun")

@@ -13,10 +13,15 @@ STRENGTHS = (0.33, 3.0)
 STEPS_TO_LEARN = 3.0  # setpoint steps of a tenth of the range, over which most of a change is learned
 
 
-def believed(values: Signal, design: Design, spans: float) -> Signal:
-    """False for NaN, and for what lies far beyond both the record and all that the limits could bring."""
-    low, high = design.target.widened(spans * design.reach / (design.known[1] - design.known[0]) + 1)
-    return (values > low) * (values < high)
+def believed(values: Signal, last: Signal, design: Design) -> Signal:
+    """False for NaN, and for a jump to far beyond both the record and all that the limits could bring.
+
+    A value that got there step by step is real, and holding the output would let it run away.
+    """
+    spans = design.reach / (design.known[1] - design.known[0]) + 1
+    low, high = design.target.widened(spans)
+    near = (values - last).map("abs") < high - design.target.high
+    return ((values > low) * (values < high)).at_least(near)
 
 
 def _band(design: Design) -> float:
@@ -36,8 +41,11 @@ def detuning(error: Signal, moves: Signal, watches: Signal, resumes: Signal, des
     """1 while all is well. Each time that the error is seen to swing to and fro, it halves."""
     builder = error.builder
     side, count = builder.previous(0.0).named("error's side"), builder.previous(0.0).named("swings")
-    now = side.becomes(where(error > _band(design), 1.0, where(error < -_band(design), -1.0, side)))
-    swings = count * where(moves, 0.5, np.exp(-1 / (3 * design.hold))) + (now * side < 0) * watches
+    fading, middle = np.exp(-1 / (3 * design.hold)), builder.previous(0.0).named("error's middle")
+    # Against a limit of the output, a cycle can lie wholly on one side of the setpoint.
+    swing = error - middle.becomes(middle * fading + error * (1 - fading))
+    now = side.becomes(where(swing > _band(design), 1.0, where(swing < -_band(design), -1.0, side)))
+    swings = count * where(moves, 0.5, fading) + (now * side < 0) * watches
     oscillates = (swings > SWINGS).named("oscillates")
     count.becomes(where(oscillates + resumes, 0.0, swings))
     level = builder.previous(1.0).named("detuning")
