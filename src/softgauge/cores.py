@@ -3,8 +3,9 @@
 import os
 import sys
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -15,6 +16,10 @@ Result = TypeVar("Result")
 CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 WORKER = "softgauge-worker"
 _thread = threading.local()
+
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Until then it hands each of
+# NumPy's temporary arrays back to the system, which costs a fifth of a fit's time.
+bytes(31 * 2**20)
 
 
 @cache
@@ -65,13 +70,16 @@ def side_by_side(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Res
         return list(_workers(os.getpid()).map(work, jobs))
 
 
-def one_ahead(items: Iterator[Job]) -> Iterator[Job]:
-    """Fetch each item on a thread, while the caller works on the one before."""
-    with ThreadPoolExecutor(1) as fetcher:
-        coming = fetcher.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = fetcher.submit(next, items, None)
-            yield item
+def in_turn(work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int = 2) -> Iterator[Result]:
+    """The results in order, while threads work on no more than so many jobs `ahead`."""
+    with ThreadPoolExecutor(ahead) as pool:
+        coming: deque[Future[Result]] = deque()
+        for job in jobs:
+            coming.append(pool.submit(work, job))
+            if len(coming) > ahead:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
 
 
 def over_blocks(work: Callable[[slice], Result], rows: int, block: int, least: int = 4) -> list[Result]:

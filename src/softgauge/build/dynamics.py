@@ -7,6 +7,7 @@ Then a greedy search adds, for the strongest tags, the one lag and delay that fi
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,8 +20,6 @@ from softgauge.durations import seconds
 from softgauge.graph import short
 from softgauge.models.process.algebra import whitener
 from softgauge.models.process.evidence import (
-    BLOCK,
-    MOST_BLOCKS,
     Beliefs,
     Block,
     Examples,
@@ -31,7 +30,8 @@ from softgauge.models.process.evidence import (
 DAY = 86_400
 SCALE_RATIO, LAG_RATIO = 2.5, 1.5  # between the bank's filters, and between those that are searched
 MOST_TAGS, MOST_SEARCHED, MOST_FOUND = 30, 40, 10
-DELAYS = 40
+DELAYS, MOST_RESULTS = 40, 800
+MOST_CURVING, SURE = 8, 3.5  # standard errors
 DAMPING = np.exp(-6)  # of the bank, while the search looks for something simpler in its place
 
 
@@ -48,14 +48,17 @@ class Dynamics:
 
 
 def dynamics(study: Study) -> Dynamics:
-    study, reach = study.thinned(BLOCK * MOST_BLOCKS), _reach(study)
+    study, reach = study.thinned(MOST_RESULTS), _reach(study)
     bank = [feature for variable in study.variables for feature in _bank(study, variable, reach)]
-    examples = study.examples(bank)
+    examples = study.examples(bank, study.matrix(bank, roughly=True))
     settings = likeliest(examples, Beliefs(curved=False), evaluations=20)
     relevance, by_tag = settings.relevance(examples.X), Counter[str]()
     for feature, amount in zip(bank, relevance, strict=True):
         by_tag[feature.variable.name] += amount
-    ranks = {name: rank for rank, (name, _) in enumerate(by_tag.most_common())}
+    curving = [bank[place].variable.name for place in _curving(examples, settings)]
+    ranks = {
+        name: rank for rank, name in enumerate(dict.fromkeys(curving + [n for n, _ in by_tag.most_common()]))
+    }
     searched = [
         v for v in study.variables if v.word is None and (ranks[v.name] < MOST_SEARCHED or study.forced(v))
     ]
@@ -69,6 +72,26 @@ def dynamics(study: Study) -> Dynamics:
     return Dynamics([bank[place] for place in kept] + found, np.append(relevance[kept], strengths))
 
 
+def _curving(examples: Examples, settings: Settings) -> list[int]:
+    """Unlike features that bend or multiply, as the linear model's misses show. It would not keep them."""
+    blocks = [Block(examples, rows) for rows in examples.blocks()]
+    for block in blocks:
+        block.cost(settings)
+    rows = np.concatenate([block.rows for block in blocks])
+    misses, X = _standard(np.concatenate([block.surprises for block in blocks])), _standard(examples.X[rows])
+    squares, products = _standard(X * X), _standard(X * examples.y[rows, None])
+    signs = np.abs([misses @ squares, _standard(misses**2) @ squares, misses @ products]).max(axis=0)
+    found = list[int]()
+    while len(found) < MOST_CURVING and signs.max() > SURE * np.sqrt(len(rows)):
+        found.append(int(signs.argmax()))
+        signs[np.abs(X[:, found[-1]] @ X) >= 0.7 * X[:, found[-1]] @ X[:, found[-1]]] = 0
+    return found
+
+
+def _standard(values: Array) -> Array:
+    return ((values - values.mean(axis=0)) / (values.std(axis=0) + 1e-12)).clip(-4, 4)
+
+
 def _reach(study: Study) -> float:
     """The slowest response that is looked for."""
     if study.recipe.longest_delay is not None:
@@ -78,12 +101,14 @@ def _reach(study: Study) -> float:
     return reach if reach >= period else 0.0
 
 
-def _feature(study: Study, variable: Variable, lag: float, delay: float, scale: int) -> Feature:
+def _features(study: Study, variable: Variable, pairs: Iterable[tuple[float, float]]) -> list[Feature]:
+    """With these lags and delays, as far as the recipe leaves them open."""
     known = study.setting(study.recipe.delays, variable)
     least = seconds(study.recipe.filter or "0") * (variable.word is None)
-    return Feature(
-        variable, float(short(max(lag, least), 3)), delay if known is None else seconds(known), scale
-    )
+    lags, delays = np.transpose(list(pairs))
+    delays = delays if known is None else np.full(len(lags), seconds(known))
+    rounded = zip(short(lags.clip(least), 3).tolist(), delays.tolist(), strict=True)
+    return [Feature(variable, lag, delay, -1) for lag, delay in rounded]
 
 
 def _bank(study: Study, variable: Variable, reach: float) -> list[Feature]:
@@ -94,16 +119,14 @@ def _bank(study: Study, variable: Variable, reach: float) -> list[Feature]:
         else 0
     )
     scales = np.append(0, SCALE_RATIO ** np.arange(count))
-    return [
-        _feature(study, variable, 0.6 * size * period, np.ceil(size / 2) * period, place)
-        for place, size in enumerate(scales)
-    ]
+    pairs = ((0.6 * size * period, np.ceil(size / 2) * period) for size in scales)
+    return [replace(feature, scale=place) for place, feature in enumerate(_features(study, variable, pairs))]
 
 
 def _search(
     study: Study, variables: list[Variable], reach: float, examples: Examples, settings: Settings
 ) -> list[Feature]:
-    period, times = study.record.period, study.record.history.time
+    period = study.record.period
     delays = np.append(0, np.unique(np.geomspace(1, max(reach / period, 1), DELAYS).round())) * period
     lags = np.append(
         0, period * LAG_RATIO ** np.arange(int(np.log(max(reach / period, 1)) / np.log(LAG_RATIO)))
@@ -121,25 +144,11 @@ def _search(
         ]
         return np.concatenate(parts)
 
-    candidates, columns = [], []
-    for some in (variables[start : start + 8] for start in range(0, len(variables), 8)):
-        tried = list(dict.fromkeys(_feature(study, v, lag, delay, -1) for v in some for lag, delay in pairs))
-        filters = {key: place for place, key in enumerate(dict.fromkeys((f.variable, f.lag) for f in tried))}
-        waits = {wait: place for place, wait in enumerate(dict.fromkeys(f.delay for f in tried))}
-        then = times[study.lesson.rows] - np.array(list(waits))[:, None] * SECOND
-        rows = (np.searchsorted(times, then + period * SECOND / 4) - 1).clip(0)
-        table = (
-            study.matrix([Feature(*key) for key in filters], rows.ravel())
-            .astype(np.float32)
-            .reshape(*rows.shape, -1)
-        )
-        columns.append(
-            whitened(table[[waits[f.delay] for f in tried], :, [filters[f.variable, f.lag] for f in tried]].T)
-        )
-        candidates += tried
+    candidates = list(dict.fromkeys(each for v in variables for each in _features(study, v, pairs)))
+    columns = whitened(study.matrix(candidates, roughly=True))
     numbers = {variable: number for number, variable in enumerate(variables)}
     owners = np.array([numbers[feature.variable] for feature in candidates])
-    return [candidates[place] for place in greedy(np.hstack(columns), whitened(examples.y), owners)]
+    return [candidates[place] for place in greedy(columns, whitened(examples.y), owners)]
 
 
 def _spaced(delays: Array, least: float) -> list[float]:

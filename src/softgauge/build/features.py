@@ -111,8 +111,8 @@ def feature_signals(features: Sequence[Feature], draft: Draft) -> Callable[[Sequ
     parts += [v.calculated(draft.values[[places[name] for name in v.tags]]).named(v.name) for v in calculated]
     variables = [*plain, *words, *calculated]
     centred = (join(parts) - [variable.centre for variable in variables]).named("centred")
-    signal, order = _dynamic(features, variables, centred, draft.elapsed, draft.period)
-    return lambda some: signal[[order[feature] for feature in some]].named("features")
+    parts, order = _dynamic(features, variables, centred, draft.elapsed, draft.period)
+    return lambda some: join(parts)[[order[feature] for feature in some]].named("features")
 
 
 def scales(features: Sequence[Feature]) -> Array:
@@ -125,17 +125,18 @@ def _kind(variable: Variable) -> int:
 
 def _dynamic(
     features: Sequence[Feature], variables: list[Variable], standard: Signal, elapsed: Signal, period: float
-) -> tuple[Signal, dict[Feature, int]]:
+) -> tuple[list[Signal], dict[Feature, int]]:
+    """Signals, and each feature's place among all their elements."""
     places = {(variable, 0.0): place for place, variable in enumerate(variables)}
     lagged = list(dict.fromkeys((f.variable, f.lag) for f in features if f.lag))
-    signal = standard
+    parts = [standard]
     if lagged:
         filtered = standard[[places[variable, 0.0] for variable, _ in lagged]].filtered(
             [lag for _, lag in lagged], elapsed
         )
-        signal = join([standard, filtered.named("lagged")])
+        parts.append(filtered.named("lagged"))
         places |= {key: len(variables) + place for place, key in enumerate(lagged)}
-    order, parts = {f: places[f.variable, f.lag] for f in features}, [signal]
+    order, signal = {f: places[f.variable, f.lag] for f in features}, join(parts)
     delayed = sorted((f for f in order if f.delay and f.line(period)[1]), key=lambda f: f.line(period))
     for step, alike in groupby(delayed, key=lambda f: f.line(period)[0]):
         group, start = list(alike), sum(map(len, parts))
@@ -145,37 +146,44 @@ def _dynamic(
             .named("delayed")
         )
         order |= {f: start + place for place, f in enumerate(group)}
-    return join(parts), order
+    return parts, order
 
 
-def features_at(features: Sequence[Feature], screened: Screened, record: Record, rows: Array) -> Array:
-    """The features in these rows of the clean history, computed by the operations that will run live."""
-    variables = list(dict.fromkeys(feature.variable for feature in features))
-    result = np.empty((len(rows), len(features)))
+def features_at(
+    features: Sequence[Feature], screened: Screened, record: Record, rows: Array, roughly: bool = False
+) -> Array:
+    """The features in these rows of the clean history, computed by the operations that will run live.
+
+    To do it `roughly` is to look back for each delay, which is much quicker than running its line.
+    """
+    result = np.empty((len(features), len(rows)), np.float32 if roughly else float)
     if not record.period:
         for place, feature in enumerate(features):
-            result[:, place] = feature.variable.history(screened)[rows]
-        return result
-    scanned = record.running.copy()
-    scanned[rows.max() + 1 :], scanned[rows] = False, True
-    wanted = np.zeros(len(scanned), bool)
-    wanted[rows] = True
-    back, elapsed = (
-        np.cumsum(wanted)[rows] - 1,
-        np.append(NEVER, np.diff(record.history.time[scanned]) / SECOND),
-    )
-    numbers = {variable: number for number, variable in enumerate(variables)}
-    owners = np.array([numbers[feature.variable] for feature in features])
-    count = max(8, AT_A_TIME // len(scanned))
+            result[place] = feature.variable.history(screened)[rows]
+        return result.T
+    times = record.history.time
+    waits, waited = np.unique([feature.delay * roughly for feature in features], return_inverse=True)
+    then = times[rows] - (waits[:, None] - record.period / 4) * SECOND
+    then = np.where(waits[:, None], (np.searchsorted(times, then) - 1).clip(0), rows)
+    wanted = np.zeros(len(times), bool)
+    wanted[then] = True
+    scanned = np.flatnonzero((record.running | wanted)[: rows.max() + 1])
+    back, elapsed = np.cumsum(wanted)[then] - 1, np.append(NEVER, np.diff(times[scanned]) / SECOND)
+    run = [Feature(feature.variable, feature.lag) for feature in features] if roughly else features
+    variables = {variable: number for number, variable in enumerate(dict.fromkeys(f.variable for f in run))}
+    owners = np.array([variables[feature.variable] for feature in run])
+    count = max(8, AT_A_TIME // max(len(scanned), 5 * then.size))
     for start in range(0, len(variables), count):
-        some, builder = variables[start : start + count], Builder()
-        places = np.flatnonzero(owners // count == start // count).tolist()
+        some, builder = list(variables)[start : start + count], Builder()
+        places = np.flatnonzero(owners // count == start // count)
         seconds, standard = builder.input("elapsed", 1), builder.input("standard", len(some))
-        signal, order = _dynamic(
-            [features[place] for place in places], some, standard, seconds, record.period
-        )
-        machine = Machine(builder.graph({"y": signal}))
-        table = np.column_stack([elapsed, *(variable.history(screened)[scanned] for variable in some)])
-        (found,) = machine.table(table, ["y"], wanted[scanned])
-        result[:, places] = found[np.ix_(back, [order[features[place]] for place in places])]
-    return result
+        parts, order = _dynamic([run[place] for place in places], some, standard, seconds, record.period)
+        outputs = {str(number): part for number, part in enumerate(parts)}
+        machine = Machine(builder.graph(outputs))
+        table = np.stack([elapsed, *(variable.history(screened)[scanned] for variable in some)], axis=1)
+        found = machine.rows(table, machine.addresses(list(outputs)), wanted[scanned])
+        sources = np.array([order[run[place]] for place in places])
+        for wait in np.unique(waited[places]):
+            alike = waited[places] == wait
+            result[places[alike]] = found[back[wait]][:, sources[alike]].T
+    return result.T

@@ -153,16 +153,15 @@ def _column(record: Record, name: str, recipe: Recipe, as_words: bool) -> Column
     if not record.period:
         tag.optional = bool(np.isnan(raw[record.running]).mean() > 0.05)
         return Column(tag, raw, gross, none, record)
-    known = np.flatnonzero(~np.isnan(raw))
-    steps = np.diff(history.time[known[-health.SAMPLE :]]) / SECOND
-    if len(steps) and (np.diff(known) > 1).mean() > 0.2:  # stored on change, or on a clock of its own
+    known = ~np.isnan(raw)
+    steps = np.diff(history.time[known][-health.SAMPLE :]) / SECOND
+    if len(steps) and len(health.runs(known)) - 1 > 0.2 * (known.sum() - 1):  # stored on change, or seldom
         tag.fresh = max(3 * float(np.quantile(steps, 0.99)), 3 * record.period)
-    if rows := health.frozen_rows(values):
-        tag.frozen_after, tag.rests_at = (
-            rows * max(float(np.median(steps)), record.period),
-            health.at_rest(values),
-        )
-    return Column(tag, raw, gross, health.frozen(values) if rows else none, record)
+    rows, stuck = health.frozen(values)
+    if rows:
+        tag.frozen_after = rows * max(float(np.median(steps)), record.period)
+        tag.rests_at = health.at_rest(values)
+    return Column(tag, raw, gross, stuck, record)
 
 
 def _absurd(values: Array) -> Array:

@@ -32,15 +32,16 @@ class Study:
             return self
         return self.of(np.sort(np.random.default_rng(0).choice(len(self.lesson), most, replace=False)))
 
-    def matrix(self, features: Sequence[Feature], rows: Array | None = None) -> Array:
-        return features_at(features, self.screened, self.record, self.lesson.rows if rows is None else rows)
+    def matrix(self, features: Sequence[Feature], rows: Array | None = None, roughly: bool = False) -> Array:
+        rows = self.lesson.rows if rows is None else rows
+        return features_at(features, self.screened, self.record, rows, roughly)
 
     def examples(self, features: Sequence[Feature], X: Array | None = None) -> Examples:
         """Features are grouped by tag and by time scale. One that a search found is a group too."""
         sampled, scales = self.lesson.labs.sampled, np.array([feature.scale for feature in features])
         tags = np.unique([feature.variable.name for feature in features], return_inverse=True)[1]
         return Examples(
-            self.matrix(features) if X is None else X,
+            np.ascontiguousarray(self.matrix(features) if X is None else X, float),
             self.lesson.y,
             (sampled - sampled[0]) / SECOND if self.record.period else None,
             [tags, scales, np.where(scales < 0, tags, -1)],

@@ -11,17 +11,19 @@ from typing import IO
 
 import polars as pl
 
-from softgauge.cores import one_ahead
+from softgauge.cores import in_turn
 from softgauge.data.cells import decimal_mark, kind_of
+from softgauge.data.gathering import Gathered
 from softgauge.data.layout import HEAD_ROWS, Layout, find_layout
-from softgauge.data.options import MOST_BYTES, MOST_LINE_BYTES, ReadOptions
+from softgauge.data.options import MOST_BYTES, MOST_CELLS, MOST_LINE_BYTES, ReadOptions
 from softgauge.data.sheet import Sheet, check_size
+from softgauge.data.times import iso_times
 from softgauge.errors import InputError
 from softgauge.files import encoding_of
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 SAMPLE_BYTES = 2**16
-PIECE = 2**23
+PIECE = 2**24
 
 
 def read_delimited(
@@ -29,6 +31,7 @@ def read_delimited(
 ) -> Sheet:
     sample = stream.read(SAMPLE_BYTES)
     encoding = options.encoding or _encoding(source, sample)
+    size = stream.seek(0, io.SEEK_END) if isinstance(stream, io.BufferedReader) else 0  # unknown if packed
     stream.seek(0)
     try:
         as_it_is = codecs.lookup(encoding).name == "utf-8" and b"\n" in sample  # which spares two copies
@@ -45,7 +48,7 @@ def read_delimited(
             pass
         sheet = Sheet(source, {}, layout.start + 1, decimal, True, layout.units)
         sheet.understood += [f"{encoding} text, separated by {SEPARATORS[separator]}", layout.description]
-        _fill(sheet, chain([lines.read().encode()], pieces), separator, layout)
+        _fill(sheet, chain([lines.read().encode()], pieces), separator, layout, size)
     except LookupError as error:
         raise InputError(f'There is no encoding "{encoding}". Try utf-8, utf-16, gbk or cp1252.') from error
     except UnicodeError as error:
@@ -133,42 +136,38 @@ def _separator(text: str) -> str:
 
 
 def _decimal(rows: list[list[str]], separator: str) -> str | None:
-    cells = islice((cell for row in rows for cell in row), 20_000)
+    cells = islice((cell for row in rows for cell in row), 5000)
     marks = Counter(decimal_mark(cell) for cell in cells if kind_of(cell) == "number")
     del marks[None]
     return next(iter(marks)) if len(marks) == 1 else None if marks or separator == ";" else "."
 
 
-def _fill(sheet: Sheet, pieces: Iterator[bytes], separator: str, layout: Layout) -> None:
+def _fill(sheet: Sheet, pieces: Iterator[bytes], separator: str, layout: Layout, size: int) -> None:
     """Parse numbers directly while that works. A column that holds anything else is kept as text."""
-    typed = {
+    numeric = {
         name
         for name, kind in zip(layout.names, layout.kinds, strict=True)
         if kind == "number" and sheet.decimal
     }
-    parts: dict[str, list[pl.Series]] = {name: [] for name in layout.names}
-    rows = 0
-    for piece in filter(None, one_ahead(pieces)):
+
+    def parsed(piece: bytes) -> tuple[bytes, pl.DataFrame | None]:
         if not piece.endswith(b"\n") and _cut_short(
             piece[-MOST_LINE_BYTES:].decode(errors="replace"), separator
         ):
             sheet.doubts.append("The last line stops short, as if the export was cut off. It was left out.")
             piece = piece[: piece.rindex(b"\n") + 1]
-        frame = _parsed(sheet, piece, separator, layout.names, typed, rows)
-        rows += frame.height
+        return piece, _parsed_quickly(sheet, piece, separator, layout.names, numeric)
+
+    columns, rows, taken = [Gathered(name) for name in layout.names], 0, 0
+    for piece, frame in in_turn(parsed, filter(None, pieces)):
+        if frame is None:
+            frame = _parsed_by_row(sheet, piece, separator, layout.names, rows)
+        rows, taken = rows + frame.height, taken + len(piece)
         check_size(sheet.source, rows, frame.width)
-        for column in frame:
-            parts[column.name].append(column)
-    for name, columns in parts.items():
-        if len({column.dtype for column in columns}) > 1:
-            columns = [_as_text(column, sheet.decimal) for column in columns]
-        sheet.columns[name] = pl.concat(columns, rechunk=False)
-    parts.clear()
-
-
-def _as_text(column: pl.Series, decimal: str | None) -> pl.Series:
-    text = column.cast(pl.String)
-    return text.str.replace(".", ",", literal=True) if column.dtype.is_float() and decimal == "," else text
+        expected = min(round(1.1 * rows * size / taken), MOST_CELLS // frame.width)
+        for column, part in zip(columns, frame, strict=True):
+            column.add(part, expected)
+    sheet.columns |= {column.name: column.whole(sheet.decimal) for column in columns}
 
 
 def _cut_short(piece: str, separator: str) -> bool:
@@ -176,9 +175,10 @@ def _cut_short(piece: str, separator: str) -> bool:
     return len(set(before)) == 1 and len(before) > 2 and 1 < last < before[0]
 
 
-def _parsed(
-    sheet: Sheet, piece: bytes, separator: str, names: list[str], typed: set[str], before: int
-) -> pl.DataFrame:
+def _parsed_quickly(
+    sheet: Sheet, piece: bytes, separator: str, names: list[str], typed: set[str]
+) -> pl.DataFrame | None:
+    """None if the piece is too irregular for Polars."""
     quoted = b'"' in piece
     if separator == " " and not quoted:
         trimmed = pl.Series([piece.decode()]).str.replace_all(r"(?m)^[ \t]+|[ \t\r]+$", "")
@@ -198,11 +198,13 @@ def _parsed(
             )
         except pl.exceptions.PolarsError:
             continue
-        return (
-            frame
-            if floats or sheet.decimal != "."
-            else frame.select(_numbers_if_all(column, typed) for column in frame)
-        )
+        if not floats and sheet.decimal == ".":
+            frame = frame.select(_numbers_if_all(column, typed) for column in frame)
+        return pl.DataFrame([iso_times(column) for column in frame])
+    return None
+
+
+def _parsed_by_row(sheet: Sheet, piece: bytes, separator: str, names: list[str], before: int) -> pl.DataFrame:
     rows = list(_rows(io.StringIO(piece.decode(), newline=None), separator))
     for number, row in enumerate(rows):
         if sum(map(bool, row)) > 1 and any(_trimmed(row[len(names) :])):

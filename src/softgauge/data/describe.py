@@ -44,7 +44,7 @@ def _tag(table: Table, name: str) -> dict[str, Any]:
     if table.clock:
         facts |= {
             "spikes": len(health.spikes(column)),
-            "frozen_stretches": len(health.frozen(column)),
+            "frozen_stretches": len(health.frozen(column)[1]),
             "interpolated": health.interpolated_share(column, table.time) > 0.3,
         }
     return facts

@@ -1,5 +1,7 @@
 """What is wrong with a history: gaps, spikes, frozen stretches, shutdowns and interpolation."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -16,6 +18,13 @@ SAMPLE = 20_000
 def thinned(values: Array) -> Array:
     sample = values[:: len(values) // SAMPLE + 1]
     return sample[np.isfinite(sample)] if np.isfinite(sample).sum() > 100 else values[np.isfinite(values)]
+
+
+def _known(values: Array) -> tuple[Array, Callable[[Array], Array]]:
+    """The values that are numbers, and the way from places among them to rows."""
+    if (finite := np.isfinite(values)).all():
+        return values, lambda places: places
+    return values[finite], np.flatnonzero(finite).take
 
 
 def runs(marked: Array) -> Array:
@@ -35,21 +44,20 @@ def spikes(values: Array) -> Array:
 
     The median of a window follows a step, so a step is not a spike.
     """
-    known = np.flatnonzero(np.isfinite(values))
-    if len(known) < 4 * HAMPEL_REACH:
-        return known[:0]
-    series = values if len(known) == len(values) else values[known]
+    (series, rows_of), none = _known(values), np.zeros(0, int)
+    if len(series) < 4 * HAMPEL_REACH:
+        return none
     low, high = np.quantile(thinned(series), [0.02, 0.98])
     sigma = (high - low) / 4.1
-    jumps = np.flatnonzero(np.abs(np.diff(series)) > 3 * sigma) if sigma else known[:0]
+    jumps = np.flatnonzero(np.abs(np.diff(series)) > 3 * sigma) if sigma else none
     suspects = np.unique(np.concatenate([jumps, jumps + 1]))
     if not len(suspects):
-        return known[:0]
+        return none
     windows = sliding_window_view(np.pad(series, HAMPEL_REACH, "reflect"), 2 * HAMPEL_REACH + 1)[suspects]
     medians = np.median(windows, axis=1)
     local = MAD_TO_SIGMA * np.median(np.abs(windows - medians[:, None]), axis=1)
     outside = (series[suspects] < low - sigma) | (series[suspects] > high + sigma)
-    return known[suspects[outside & (np.abs(series[suspects] - medians) > 3 * np.maximum(local, sigma))]]
+    return rows_of(suspects[outside & (np.abs(series[suspects] - medians) > 3 * np.maximum(local, sigma))])
 
 
 def far_out(values: Array, sigmas: float = 3.0) -> Array:
@@ -62,32 +70,29 @@ def far_out(values: Array, sigmas: float = 3.0) -> Array:
     )
 
 
-def frozen_rows(values: Array) -> int | None:
-    """After how many equal values a tag counts as frozen. None for one that is held on purpose."""
-    known = values if np.isfinite(values).all() else values[np.isfinite(values)]
-    lengths = np.diff(np.flatnonzero(np.diff(known, prepend=np.nan, append=np.nan) != 0))
-    if len(lengths) < 30 or np.median(lengths) > 2 or (lengths > 3).mean() > 0.15:
-        return None
-    limit = max(LEAST_FROZEN_ROWS, int(6 * np.quantile(lengths[:: len(lengths) // SAMPLE + 1], 0.99)))
-    return None if (lengths > limit).sum() > 5 + len(lengths) / 2000 else limit
+def frozen(values: Array) -> tuple[int | None, Array]:
+    """After how many equal values a tag counts as frozen, and the runs of rows in which it did.
+
+    There is no such number for a tag that is held on purpose.
+    """
+    series, rows_of = _known(values)
+    still = runs(series[1:] == series[:-1])
+    repeats = still[:, 1] - still[:, 0]
+    counts = np.bincount(repeats, minlength=1)  # of values, by how often each is repeated
+    total = len(series) - repeats.sum()
+    counts[0] = total - len(repeats)
+    limit = max(LEAST_FROZEN_ROWS, 6 * (1 + int(np.searchsorted(np.cumsum(counts), 0.99 * total))))
+    if total < 30 or counts[3:].sum() > 0.15 * total or 2 * counts[:2].sum() < total:
+        return None, still[:0]
+    if counts[limit:].sum() > 5 + total / 2000:
+        return None, still[:0]
+    return limit, rows_of(still[(repeats >= limit) & ~np.isin(series[still[:, 0]], at_rest(values))]) + 1
 
 
 def at_rest(values: Array) -> tuple[float, float]:
     """The values at which a tag may stand still and be well: a shut valve, or one that is wide open."""
     sample = thinned(values)
     return 0.0, 100.0 if len(sample) and sample.min() >= 0 and sample.max() <= 100 else 0.0
-
-
-def frozen(values: Array) -> Array:
-    """Runs of rows in which a tag that is normally alive does not move."""
-    if (limit := frozen_rows(values)) is None:
-        return np.zeros((0, 2), int)
-    known = np.flatnonzero(np.isfinite(values))
-    still = runs(np.diff(values[known]) == 0)
-    still = still[
-        (still[:, 1] - still[:, 0] >= limit) & ~np.isin(values[known[still[:, 0]]], at_rest(values))
-    ]
-    return known[still] + 1
 
 
 def shutdowns(columns: list[Array]) -> Array:

@@ -104,6 +104,16 @@ def _integers(column: pl.Series) -> Array:
     return column.cast(pl.Int64, strict=False).fill_null(NO_TIME).to_numpy()
 
 
+def iso_times(column: pl.Series) -> pl.Series:
+    """As times if it is all plain ISO text, and else as it is."""
+    first = str(column.drop_nulls().first()) if column.dtype == pl.String else ""
+    if not (iso := re.fullmatch(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(\.\d+)?", first)):
+        return column
+    spelling = f"%Y-%m-%d{iso[1]}%H:%M:%S{'%.f' if iso[2] else ''}"
+    times = column.str.to_datetime(spelling, time_unit="us", strict=False, cache=False)
+    return times if times.null_count() == column.null_count() else column
+
+
 def _typed(column: pl.Series, name: str) -> Stamps | None:
     """Times that need no guessing: typed ones, numbers, and plain ISO text."""
     if (numbers := as_numbers(column)) is not None:
@@ -123,12 +133,7 @@ def _typed(column: pl.Series, name: str) -> Stamps | None:
             _integers(wall.set(wall.abs().fill_null(0) > 2e17, None)),
             np.zeros(len(column), np.int64) if is_epoch else None,
         )
-    first = str(column.drop_nulls().first()) if column.dtype == pl.String else ""
-    if iso := re.fullmatch(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d:\d\d(\.\d+)?", first):
-        times = column.str.to_datetime(
-            f"%Y-%m-%d{iso[1]}%H:%M:%S{'%.f' if iso[2] else ''}", time_unit="us", strict=False, cache=False
-        )
-        column = times if times.null_count() == column.null_count() else column
+    column = iso_times(column)
     if column.dtype == pl.Date:
         column = column.cast(pl.Datetime("us"))
     if not isinstance(column.dtype, pl.Datetime):

@@ -60,15 +60,13 @@ class Machine:
             raise ValueError(
                 f"a table of shape {given.shape} cannot feed inputs that end at {self._row_widths}"
             )
-        shown = self.addresses(outputs)
-        out = np.empty((np.count_nonzero(wanted) if len(wanted) else len(given), len(shown)))
-        run(self._program, self.memory, given, wanted, shown, out)
+        out = self.rows(given, self.addresses(outputs), wanted)
         return np.split(out, [*accumulate(len(self[name]) for name in outputs)][:-1], axis=1)
 
-    def rows(self, rows: Array, addresses: Array) -> Array:
+    def rows(self, rows: Array, addresses: Array, wanted: Array = EVERY_ROW) -> Array:
         """As `table`, for callers that come often, and have checked the width of their rows."""
-        out = np.empty((len(rows), len(addresses)))
-        run(self._program, self.memory, rows, EVERY_ROW, addresses, out)
+        out = np.empty((np.count_nonzero(wanted) if len(wanted) else len(rows), len(addresses)))
+        run(self._program, self.memory, rows, wanted, addresses, out)
         return out
 
     def addresses(self, names: Sequence[str]) -> Array:

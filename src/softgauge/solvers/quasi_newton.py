@@ -10,7 +10,11 @@ from softgauge.solvers.training import new_run
 
 
 def quasi_newton(
-    function: Callable[[Array], tuple[float, Array]], start: Array, evaluations: int, tolerance: float
+    function: Callable[[Array], tuple[float, Array]],
+    start: Array,
+    evaluations: int,
+    tolerance: float,
+    first_step: float = 1.0,
 ) -> Array:
     """`function` gives a value and its gradient. It ends when three steps gain less than `tolerance`.
 
@@ -18,7 +22,7 @@ def quasi_newton(
     """
     point, (value, gradient) = start, function(start)
     pairs: deque[tuple[Array, Array]] = deque(maxlen=20)
-    gains, length = deque([np.inf], maxlen=3), 1.0
+    gains, length = deque([np.inf], maxlen=3), first_step
     tell = new_run()
     for evaluation in range(evaluations):
         tell(evaluation, value)

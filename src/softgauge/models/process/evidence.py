@@ -12,6 +12,7 @@ scale. So a few labs can settle hundreds of features.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -26,7 +27,9 @@ from softgauge.solvers import quasi_newton
 ONE_BLOCK, BLOCK, MOST_BLOCKS = 500, 400, 4
 OUTLYING = 3.0  # standard deviations
 SCALARS = 9
+LEAST_GAIN = 0.002  # in the log likelihood of each result, for which the search goes on
 LEAST_NOISE = 1e-7
+SINGLE_NOISE = 1e-3  # of the signal's variance, below which single precision would swamp it
 
 
 @dataclass(frozen=True)
@@ -90,24 +93,26 @@ class Settings:
 
 
 class Block:
-    """The likelihood of one set of rows. Single precision serves where it cannot swamp the noise."""
+    """The likelihood of one set of rows. Single precision serves wherever it can."""
 
     def __init__(self, examples: Examples, rows: Array) -> None:
         self.X, self.y, self.rows = examples.X[rows], examples.y[rows], rows
-        self.single = self.X.astype(np.float32)
+        self.single, self.squares = self.X.astype(np.float32), (self.X**2).mean(axis=0)
         times = np.zeros(len(rows)) if examples.times is None else examples.times[rows]
         self.apart = None if examples.times is None else np.abs(times[:, None] - times).astype(np.float32)
         self.looseness = np.ones(len(rows))  # an outlier's noise is larger
 
     def covariance(self, s: Settings) -> tuple[Array, dict[str, Array]]:
-        scaled = self.X * np.sqrt(s.linear)
+        noisy = s.noise > SINGLE_NOISE * (1 + s.curved + self.squares @ s.linear)
+        X = self.single if noisy else self.X
+        scaled = X * np.sqrt(s.linear, dtype=X.dtype)
         total = scaled @ scaled.T
         parts = {"linear": total.astype(np.float32)}
         if s.curved:
-            points = self.X * np.sqrt(s.sharpness / 2)
-            curved = np.log(s.curved) - squared_distances(points, points)
-            total += np.exp(curved, out=curved)
-            parts["curved"] = curved.astype(np.float32)
+            points = X * np.sqrt(s.sharpness / 2, dtype=X.dtype)
+            curved = math.log(s.curved) - squared_distances(points, points)
+            total += np.exp(np.maximum(curved, -30, out=curved), out=curved)
+            parts["curved"] = curved.astype(np.float32, copy=False)
         total.flat[:: len(total) + 1] += s.noise * self.looseness + LEAST_NOISE
         if self.apart is not None:
             for name, time in (("fast", s.fast_time), ("slow", s.slow_time), ("fading", s.drift_time)):
@@ -123,8 +128,8 @@ class Block:
         """Minus the log likelihood, and its gradient in the logs of the settings."""
         total, parts = self.covariance(s)
         white = whitener(total)
-        whitened = white @ self.y
-        pull, root = (white.T @ whitened).astype(np.float32), white.astype(np.float32)
+        whitened = white @ self.y.astype(white.dtype)
+        pull, root = (white.T @ whitened).astype(np.float32), white.astype(np.float32, copy=False)
         slope = root.T @ root  # twice the cost's slope in each covariance
         self.surprises = pull / np.sqrt(np.diag(slope))  # of each result, given all the others
         slope -= np.outer(pull, pull)
@@ -152,7 +157,7 @@ class Block:
             sums = on_curved.sum(axis=1)
             scalars[8] = sums.sum()
             sharpness = s.sharpness * (np.einsum("ij,ij->j", X, on_curved @ X) - sums @ X**2)
-        cost = whitened @ whitened / 2 - np.log(np.diag(white)).sum()
+        cost = np.sum(whitened**2 / 2 - np.log(np.diag(white)), dtype=float)
         return cost, np.concatenate([scalars, linear, sharpness]) / 2
 
 
@@ -185,12 +190,19 @@ class Prior:
 
 def likeliest(examples: Examples, beliefs: Beliefs, evaluations: int = 40) -> Settings:
     prior, blocks = Prior(examples, beliefs), [Block(examples, rows) for rows in examples.blocks()]
-    objective, tolerance = partial(posterior_cost, prior, blocks), 0.1 * len(blocks)
-    u = quasi_newton(objective, np.zeros(prior.loadings.shape[1]), evaluations, tolerance)
+    objective, tolerance = (
+        partial(posterior_cost, prior, blocks),
+        max(0.1, LEAST_GAIN * sum(len(b.y) for b in blocks)),
+    )
+    u, first_step = np.zeros(prior.loadings.shape[1]), 1.0
+    if len(blocks) > 2:  # one block is enough to get near
+        u = quasi_newton(partial(posterior_cost, prior, blocks[:1]), u, evaluations // 2, tolerance)
+        evaluations, first_step = evaluations // 2, 0.1
+    u = quasi_newton(objective, u, evaluations, tolerance, first_step)
     if beliefs.robust and any((np.abs(block.surprises) > OUTLYING + 0.5).any() for block in blocks):
         for block in blocks:
             block.looseness = np.where(np.abs(block.surprises) > OUTLYING, block.surprises**2, 1.0)
-        u = quasi_newton(objective, u, evaluations // 2, tolerance)
+        u = quasi_newton(objective, u, evaluations // 2, tolerance, 0.1)
     return prior.settings(u)
 
 
