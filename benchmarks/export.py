@@ -61,6 +61,7 @@ def size_on_a_cortex_m4(name, sensor, folder):
 
 
 def main():
+    np.seterr(all="warn", under="ignore")  # importing emlearn makes every underflow an error
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

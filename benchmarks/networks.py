@@ -69,7 +69,7 @@ def by_scikit_learn(solver, X, y, new_X, units, goal, seed, classes=False):
     return np.inf, model.predict(new_X)
 
 
-def by_torch(X, y, new_X, units, goal, seed):
+def by_torch(X, y, new_X, units, goal, seed, batch):
     import torch
     import torch_levenberg_marquardt as tlm
 
@@ -81,7 +81,7 @@ def by_torch(X, y, new_X, units, goal, seed):
         torch.nn.Linear(X.shape[1], units), torch.nn.Tanh(), torch.nn.Linear(units, y.shape[1])
     )
     trainer, spent = tlm.training.LevenbergMarquardtModule(network, tlm.loss.MSELoss()), 0.0
-    batches = cycle(zip(X.split(10_000), y.split(10_000), strict=True))
+    batches = cycle(zip(X.split(batch), y.split(batch), strict=True))
     while spent < PATIENCE and ((network(X) - y) ** 2).mean() > 2 * goal:
         start = time.perf_counter()
         trainer.training_step(*next(batches))
@@ -106,7 +106,11 @@ def race(name, X, y, new_X, new_y, units, goal, seeds):
         "Adam": lambda seed: by_scikit_learn("adam", Z, target, new_Z, units, their_goal, seed, classes),
     }
     if not classes:
-        runners["torch LM"] = lambda seed: by_torch(Z, target, new_Z, units, their_goal, seed)
+        runners["torch LM"] = lambda seed: by_torch(Z, target, new_Z, units, their_goal, seed, len(X))
+    if not classes and len(X) > 10_000:
+        runners["torch LM in batches"] = lambda seed: by_torch(
+            Z, target, new_Z, units, their_goal, seed, 10_000
+        )
     results = {}
     for runner, run in runners.items():
         time.sleep(0.3)  # the last one's threads stop spinning
@@ -118,7 +122,14 @@ def race(name, X, y, new_X, new_y, units, goal, seeds):
         ]
         results[runner] = statistics.median(spent for spent, _ in runs), statistics.median(errors)
     (spent, error), peer = results.pop("ours"), min(results, key=results.get)
-    show(name, spent, peer, results[peer][0], f"test error {error:.3g} against {results[peer][1]:.3g}")
+    others = ", ".join(f"{other} {each[0] / spent:.0f}x" for other, each in results.items() if other != peer)
+    show(
+        name,
+        spent,
+        peer,
+        results[peer][0],
+        f"test error {error:.3g} against {results[peer][1]:.3g}; {others}",
+    )
 
 
 def back_propagation():

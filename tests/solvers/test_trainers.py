@@ -11,7 +11,7 @@ from softgauge.solvers import quasi_newton
 X, Y = make_friedman1(300, 5, noise=0.3, random_state=0)
 
 
-@pytest.mark.parametrize("solver", ["lm", "cg", "adam", "gd", "gda", "sgd", "es"])
+@pytest.mark.parametrize("solver", ["lm", "bfgs", "cg", "adam", "gd", "gda", "sgd", "es"])
 def test_every_trainer_finds_the_least_squares_line(solver):
     design = np.column_stack([X, np.ones(len(X))])
     least = np.mean((design @ np.linalg.lstsq(design, Y)[0] - Y) ** 2)

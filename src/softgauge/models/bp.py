@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from softgauge.arrays import Array
+from softgauge.cores import over_blocks
 from softgauge.errors import InputError, check_choice
 from softgauge.graph import Signal
 from softgauge.models.estimator import Classifier, Regressor
@@ -58,7 +59,10 @@ class BP(Trained):
             self.size_ = np.full_like(self.size_, self.size_.max()) if self.goal else self.size_
             self.level_ = Y.min(axis=0) - self.size_ * (low + width * SIGMOID_MARGIN)
         order = self._shuffled(len(X), random)
-        inputs = self.scale_.by_column(X.take(order, axis=0), np.float32)
+        parts = over_blocks(
+            lambda rows: self.scale_.by_column(X.take(order[rows], 0), np.float32), len(X), 4096
+        )
+        inputs = np.hstack(parts)
         targets = ((Y.take(order, axis=0) - self.level_) / np.where(self.size_, self.size_, 1)).T
         loss = NetworkLoss(network, inputs, np.ascontiguousarray(targets, np.float32), self.classifies)
         if self.sizing == "fixed" or len(network.widths) == 2:

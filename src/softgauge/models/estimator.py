@@ -11,7 +11,7 @@ from softgauge.errors import InputError, suggestion
 from softgauge.graph import Builder, Graph, Signal
 from softgauge.models import checking
 
-BLOCK = 4096  # rows that stay in the cache
+BLOCK = 12_000  # rows: few enough for the cache, and enough that threads seldom wait for each other
 
 
 @dataclass(eq=False, repr=False)

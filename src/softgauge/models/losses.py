@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -94,18 +95,18 @@ class NetworkLoss:
 
         def of_block(block: slice) -> tuple[Array, Array]:
             _, errors, outputs, trace = self._errors(cast, block)
-            product = np.zeros((size, size), cast.dtype)
-            for seed in self._seeds(outputs):
-                jacobian = self.network.jacobian(cast, trace, seed)
+            jacobians = (self.network.jacobian(cast, trace, seed) for seed in self._seeds(outputs))
+            product = (first := next(jacobians)) @ first.T
+            for jacobian in jacobians:
                 product += jacobian @ jacobian.T
-            return product, jacobian @ errors[0]
+            return product, first @ errors[0]
 
         block = max(BLOCK_BYTES // (size * cast.itemsize), 256, size)
         products, pulls = zip(*over_blocks(of_block, rows, block, self._gram_work(block)), strict=True)
-        curvature = np.sum(products, axis=0, dtype=float) * (2 * self.rows / rows / self.size)
+        curvature = np.multiply(reduce(np.add, products), 2 * self.rows / rows / self.size, dtype=float)
         curvature.flat[:: size + 1] += 2 * self.decay
         if at_once:  # with one output and every row, the Jacobian has given the gradient too
-            return np.sum(pulls, axis=0, dtype=float) * (2 / self.size) + 2 * self.decay * weights, curvature
+            return reduce(np.add, pulls).astype(float) * (2 / self.size) + 2 * self.decay * weights, curvature
         return self.gradient(weights)[1], curvature
 
     def _gram_work(self, block: int) -> int:

@@ -14,8 +14,19 @@ from softgauge.models.losses import NetworkLoss
 from softgauge.models.scaling import Normalise
 from softgauge.solvers import Curve, Epochs
 
-EPOCHS = {"lm-br": 150, "lm": 200, "cg": 1000, "adam": 300, "gd": 2000, "gda": 2000, "sgd": 100, "es": 500}
+EPOCHS = {
+    "lm-br": 150,
+    "lm": 200,
+    "bfgs": 1000,
+    "cg": 1000,
+    "adam": 300,
+    "gd": 2000,
+    "gda": 2000,
+    "sgd": 100,
+    "es": 500,
+}
 MOST_LM_WEIGHTS = 2000  # beyond this, solving for one step costs more than many passes of Adam
+MANY_GRADIENTS = 20
 Setting = float | Sequence[float]
 
 
@@ -116,6 +127,8 @@ class Trained(Family):
         match self.solver_:
             case "lm" | "lm-br":
                 return _growing(loss, weights, self.solver_ == "lm-br", stop)
+            case "bfgs":
+                return solvers.bfgs(loss.gradient, weights, memory=8)
             case "cg":
                 return solvers.conjugate_gradient(loss, weights)
             case "adam":
@@ -129,19 +142,39 @@ class Trained(Family):
 
 
 def _growing(loss: NetworkLoss, weights: Array, bayesian: bool, stop: solvers.Stop) -> Epochs:
-    """Levenberg-Marquardt. On many rows, the long way down is first walked on a sample of them."""
-    damping = 0.03
-    if loss.rows > 2 * loss.curvature_rows:
-        sample = loss.part(slice(loss.curvature_rows))
+    """Levenberg-Marquardt. Where its steps are dear, the long way down is first walked more cheaply."""
+    sample = loss.part(slice(loss.curvature_rows)) if loss.rows > 2 * loss.curvature_rows else loss
+    damping, first = 0.03, weights
+    gradients = (
+        loss.curvature_rows * len(loss.targets) * len(weights) // (20 * sample.rows)
+    )  # in a step's time
+    if gradients >= MANY_GRADIENTS and not bayesian:
+        few = loss.part(slice(2 * sample.rows))
+        for weights, value in _while_it_halves(
+            solvers.bfgs(few.gradient, first, memory=8), gradients, stop.goal
+        ):
+            if value > stop.goal:  # only the loss on all rows may claim the goal
+                yield weights, value
+    if sample is not loss:
         optimism = 1 - 2 * len(weights) / sample.size
         rehearsal = solvers.levenberg_marquardt(sample, weights, bayesian=bayesian, tolerance=0.05)
         for weights, value in islice(rehearsal, stop.epochs // 2):
             if value < stop.goal * optimism:
                 break
-            if value > stop.goal:  # only the loss on all rows may claim the goal
+            if value > stop.goal:
                 yield weights, value
         damping = 1e-3
     yield from solvers.levenberg_marquardt(loss, weights, bayesian=bayesian, damping=damping)
+
+
+def _while_it_halves(steps: Epochs, every: int, goal: float) -> Epochs:
+    before = np.inf
+    for count, (weights, value) in enumerate(steps):
+        if value <= goal or count % every == 0:
+            yield weights, value
+            if not goal < value < before / 2:
+                return
+            before = value
 
 
 def _for_each_weight(name: str, setting: Setting, groups: Sequence[int]) -> Array:

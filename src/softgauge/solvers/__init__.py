@@ -3,7 +3,7 @@
 from softgauge.solvers.descent import adam, batch_descent, conjugate_gradient, sample_descent
 from softgauge.solvers.evolution import evolution
 from softgauge.solvers.levenberg_marquardt import levenberg_marquardt
-from softgauge.solvers.quasi_newton import quasi_newton
+from softgauge.solvers.quasi_newton import bfgs, quasi_newton
 from softgauge.solvers.training import Curve, Epochs, Loss, Stop, train
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "Stop",
     "adam",
     "batch_descent",
+    "bfgs",
     "conjugate_gradient",
     "evolution",
     "levenberg_marquardt",

@@ -21,7 +21,6 @@ def levenberg_marquardt(
     `noise * used / (size |w|^2)`, where `used` counts the weights that the data determine.
     It ends when several epochs together gain less than `tolerance` of the loss.
     """
-    identity = np.eye(len(weights))
     value = loss.value(weights)
     decay = FIRST_DECAY / loss.size if bayesian else 0.0
     gains = deque([np.inf], maxlen=SETTLING_EPOCHS)
@@ -37,9 +36,10 @@ def levenberg_marquardt(
             decay = _likelier_decay(loss, value, weights, curvature, decay)
         gradient = gradient + 2 * decay * weights
         objective = value + decay * (weights @ weights)
-        growth = 3.0
+        growth, diagonal = 3.0, curvature.diagonal() + 2 * decay
         while True:
-            step = np.linalg.solve(curvature + (2 * decay + damping) * identity, -gradient)
+            curvature.flat[:: len(weights) + 1] = diagonal + damping
+            step = np.linalg.solve(curvature, -gradient)
             trial = weights + step
             trial_value = loss.value(trial)
             gain = objective - trial_value - decay * (trial @ trial)

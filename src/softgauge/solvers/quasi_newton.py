@@ -1,55 +1,60 @@
-"""Limited-memory BFGS, for smooth functions of a few hundred numbers that are dear to evaluate."""
+"""Limited-memory BFGS. Importing SciPy's would take as long as a small fit does."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import islice
 
 import numpy as np
 
 from softgauge.arrays import Array
-from softgauge.solvers.training import new_run
+from softgauge.solvers.training import Epochs, new_run
+
+Function = Callable[[Array], tuple[float, Array]]  # a value and its gradient
+Pair = tuple[Array, Array, float]  # a step, the change of the gradient along it, and their product
+
+
+def bfgs(function: Function, point: Array, first_step: float = 1.0, memory: int = 20) -> Epochs:
+    """The best point so far, after each evaluation."""
+    (value, gradient), length = function(point), first_step
+    pairs: deque[Pair] = deque(maxlen=memory)
+    yield point, value
+    while gradient.any() and length > 1e-9:
+        direction = _direction(gradient, pairs)
+        step = direction * (length / max(1.0, np.abs(direction).max()))
+        trial_value, trial_gradient = function(point + step)
+        if trial_value < value + 1e-4 * (gradient @ step):
+            if (bend := float(step @ (change := trial_gradient - gradient))) > 1e-10:
+                pairs.append((step, change, bend))
+            point, value, gradient, length = point + step, trial_value, trial_gradient, 1.0
+        else:
+            length *= 0.3
+        yield point, value
 
 
 def quasi_newton(
-    function: Callable[[Array], tuple[float, Array]],
-    start: Array,
-    evaluations: int,
-    tolerance: float,
-    first_step: float = 1.0,
+    function: Function, start: Array, evaluations: int, tolerance: float, first_step: float = 1.0
 ) -> Array:
-    """`function` gives a value and its gradient. It ends when three steps gain less than `tolerance`.
-
-    Importing SciPy's would take as long as a small fit does.
-    """
-    point, (value, gradient) = start, function(start)
-    pairs: deque[tuple[Array, Array]] = deque(maxlen=20)
-    gains, length = deque([np.inf], maxlen=3), first_step
-    tell = new_run()
-    for evaluation in range(evaluations):
+    """For a function that is dear to evaluate. It ends when three steps gain less than `tolerance`."""
+    values, tell = deque([np.inf], maxlen=4), new_run()
+    for evaluation, (best, value) in enumerate(islice(bfgs(function, start, first_step), evaluations + 1)):
         tell(evaluation, value)
-        if sum(gains) < tolerance or not gradient.any():
+        if value < values[-1]:
+            start = best
+            values.append(value)
+        if values[0] - value < tolerance:
             break
-        direction = _direction(gradient, pairs)
-        step = direction * length / max(1.0, np.abs(direction).max())
-        trial_value, trial_gradient = function(point + step)
-        if not trial_value < value + 1e-4 * (gradient @ step):
-            length *= 0.3
-            continue
-        if step @ (trial_gradient - gradient) > 1e-10:
-            pairs.append((step, trial_gradient - gradient))
-        gains.append(value - trial_value)
-        point, value, gradient, length = point + step, trial_value, trial_gradient, 1.0
-    return point
+    return start
 
 
-def _direction(gradient: Array, pairs: deque[tuple[Array, Array]]) -> Array:
+def _direction(gradient: Array, pairs: Sequence[Pair]) -> Array:
     """Nocedal's (1980) two loops."""
-    direction, amounts = -gradient, []
-    for step, change in reversed(pairs):
-        amounts.append(step @ direction / (step @ change))
-        direction = direction - amounts[-1] * change
     if not pairs:
-        return direction / np.linalg.norm(gradient)
-    direction = direction * (pairs[-1][0] @ pairs[-1][1]) / (pairs[-1][1] @ pairs[-1][1])
-    for (step, change), amount in zip(pairs, reversed(amounts), strict=True):
-        direction = direction + step * (amount - change @ direction / (step @ change))
+        return -gradient / np.linalg.norm(gradient)
+    direction, amounts = -gradient, []
+    for step, change, bend in reversed(pairs):
+        amounts.append(step @ direction / bend)
+        direction -= amounts[-1] * change
+    direction *= pairs[-1][2] / (pairs[-1][1] @ pairs[-1][1])
+    for (step, change, bend), amount in zip(pairs, reversed(amounts), strict=True):
+        direction += step * (amount - change @ direction / bend)
     return direction

@@ -8,7 +8,7 @@ const FAMILIES = [
   ["stepwise", t("Stepwise")], ["bp", t("BP network")], ["rbf", t("RBF network")], ["elman", t("Elman network")], ["fuzzy", t("Fuzzy network")],
 ];
 const TRAINERS = [
-  ["lm-br", t("Levenberg-Marquardt, Bayesian")], ["lm", "Levenberg-Marquardt"], ["cg", t("Conjugate gradient")], ["adam", "Adam"],
+  ["lm-br", t("Levenberg-Marquardt, Bayesian")], ["lm", "Levenberg-Marquardt"], ["cg", t("Conjugate gradient")], ["bfgs", "L-BFGS"], ["adam", "Adam"],
   ["gd", t("Gradient descent")], ["gda", t("Gradient descent, adaptive rate")], ["sgd", t("Sample by sample")], ["es", t("Evolution")],
 ];
 // Each is its key, its label, and its choices or its kind.
