@@ -27,10 +27,10 @@ int main(void) {{
     float out[8], total = 0;
     double best = 1e9;
     for (int i = 0; i < 1024; i++) for (int j = 0; j < {inputs}; j++) rows[i][j] = rand() / (float)RAND_MAX;
-    for (int round = 0; round < 9; round++) {{
+    for (int round = 0; round < 40; round++) {{
         clock_t start = clock();
-        for (int i = 0; i < 100000; i++) {{ {call}; total += out[0]; }}
-        double spent = (double)(clock() - start) / CLOCKS_PER_SEC / 100000;
+        for (int i = 0; i < 20000; i++) {{ {call}; total += out[0]; }}
+        double spent = (double)(clock() - start) / CLOCKS_PER_SEC / 20000;
         if (spent < best) best = spent;
     }}
     printf("%g %g", best, total);

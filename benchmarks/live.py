@@ -5,6 +5,7 @@ All of it is simulated. `python -m benchmarks.live [scale] [memory] [kills]` run
 
 import asyncio
 import gc
+import logging
 import multiprocessing
 import random
 import re
@@ -156,6 +157,7 @@ def memory(folder, scans=1_000_000):
     """At a second each by the service's clock, with a lab result every hour and a day's record kept."""
     plant, marks, began = still_plant(folder, "1s"), [], time.process_time()
     first = round(time.time()) - scans
+    logging.disable(logging.WARNING)  # some of these made-up results are held
     with serving(read_plant(plant)) as service:
         service.parts.await_values(10, service.stopping)
         cells = list(service.site.links["file"].cells.values())

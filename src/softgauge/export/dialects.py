@@ -20,8 +20,8 @@ class C:
         return f"{np.float32(value)!s}f" if self.single else repr(float(value))
 
     def call(self, function: str, *arguments: str) -> str:
-        """`min` and `max` are the file's own, because the library's are slow."""
-        own = {"min": "lesser", "max": "greater", "rise": "rise"}
+        """Some are the file's own, because the library's are slow."""
+        own = {"min": "lesser", "max": "greater", "rise": "rise", "tanh": "tansig"}
         name = own.get(function) or {"abs": "fabs"}.get(function, function) + "f" * self.single
         return f"{name}({', '.join(arguments)})"
 

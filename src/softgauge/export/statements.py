@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from softgauge.durations import spoken
-from softgauge.export.dialects import Dialect
+from softgauge.export.dialects import C, Dialect
 from softgauge.export.expressions import Expressions, Index, Memory, bare, plus
 from softgauge.graph import Graph
 from softgauge.graph import operations as ops
@@ -88,7 +88,19 @@ class Statements(Expressions):
                 return self._product(result, op, sizes)
             case ops.Delay():
                 return self._delay(number, op)
+            case ops.Map(function="tanh") if self.dialect == C(single=True) and op.width > 1:
+                return self._quick_tanh(result, op)
         return self.each(op.width, lambda i: [self.set(f"{result}[{i}]", self.computed(number, i))])
+
+    def _quick_tanh(self, result: str, op: ops.Map) -> list[str]:
+        """Two loops, because a compiler will not use vector instructions in one that does both."""
+        call, each = self.dialect.call, f"{result}[i]"
+        held = call("min", call("max", self.read(op.of[0], "i"), "-7.3f"), "7.3f")
+        return [
+            line
+            for value in (held, call("tanh", each))
+            for line in self.dialect.loop("i", op.width, [self.set(each, value)])
+        ]
 
     def _joined(self, number: int, op: ops.Take, sizes: list[int]) -> list[str]:
         result, plain = self.arrays[number], op.indices == list(range(sum(sizes)))

@@ -158,8 +158,9 @@ class Estimator(Job):
     def _take_over(self, reading: Reading, time: int) -> None:
         names = [target.name for target in self.active.sensor.targets if not target.classes]
         within = max(self._transfer, 3 * self.site.plant.period)
+        if self._given.model:  # at a first start, a thousand checkpoints at once would cost scans
+            self.checkpoint()
         self._given.hand_over(self.active.model, {name: reading[name].value for name in names}, time, within)
-        self.checkpoint()
 
     def _arrange(self) -> None:
         targets = self.active.sensor.targets
