@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import tempfile
 import warnings
+from contextlib import chdir
 from pathlib import Path
 
 import emlearn
@@ -63,7 +64,7 @@ def size_on_a_cortex_m4(name, sensor, folder):
 def main():
     np.seterr(all="warn", under="ignore")  # importing emlearn makes every underflow an error
     warnings.simplefilter("ignore")
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, chdir(name):  # emlearn builds in the working folder
         folder = Path(name)
         for inputs, layers in ((5, (8,)), (10, (20,)), (20, (32, 16))):
             X, y = make_friedman1(400, inputs, noise=0.5, random_state=0)

@@ -38,8 +38,10 @@ labs = "labs.csv"
 
 def plant(folder, rows, random):
     write_plant(folder, rows, 20, every=120)
+    labs = pl.read_csv(folder / "labs.csv")
+    labs[: len(labs) * 3 // 4].write_csv(folder / "past.csv")
     (folder / "plant.toml").write_text(REPLAY)
-    (folder / "m.toml").write_text('data = "history.csv"\nlabs = "labs.csv"\ntarget = "quality"\n')
+    (folder / "m.toml").write_text('data = "history.csv"\nlabs = "past.csv"\ntarget = "quality"\n')
 
 
 def tables(**makers):

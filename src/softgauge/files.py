@@ -29,13 +29,16 @@ def encoding_of(content: bytes) -> str | None:
     # Other scripts come in runs. The lone sign in "°C" is Western, though it is a Chinese character too.
     others = ["cp1251", "gb18030", "cp1250", "cp932"] if re.search(rb"[\x80-\xff]{2}", content) else []
     likely = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", *others]
-    best = from_bytes(content, cp_isolation=likely, threshold=0.6).best()
-    return best.encoding if best else None
+    matches = from_bytes(content, cp_isolation=likely, threshold=0.6)
+    # Valid UTF-8 is no accident, however well another code page would read.
+    return next(
+        (match.encoding for match in sorted(matches, key=lambda match: match.encoding != "utf_8")), None
+    )
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[PathLike]) -> None:
     """Refuse, before any work is done, an output that would land on an input or a folder."""
-    sources = [Path(name) for name in inputs if Path(name).exists()]
+    sources = [Path(name) for name in inputs if "://" not in str(name) and Path(name).exists()]
     for output in outputs:
         if output.is_dir():
             raise InputError(f"{output} is a folder. Give -o the name of a file.")
@@ -57,7 +60,8 @@ def whole(name: PathLike) -> Iterator[Path]:
             os.fsync(written.fileno())
         draft.replace(path)
     except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from error
+        remedy = " Close it if another program has it open." * isinstance(error, PermissionError)
+        raise InputError(f"{path} cannot be written: {error.strerror or error}.{remedy}") from error
     finally:
         if draft.exists():
             draft.unlink()

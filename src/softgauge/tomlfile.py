@@ -27,9 +27,13 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from error
 
 
+def plain_keys(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key.strip().lower().replace("-", "_"): value for key, value in settings.items()}
+
+
 def shaped(source: str, settings: dict[str, Any], shape: type[Shape], lists: Iterable[str] = ()) -> Shape:
     """Check settings against their shape. Keys may be in any case, and one name may stand for a list."""
-    settings = {key.strip().lower().replace("-", "_"): value for key, value in settings.items()}
+    settings = plain_keys(settings)
     for key in settings:
         if key not in shape.__struct_fields__:
             raise InputError(f'{source} has no setting "{key}". {suggestion(key, shape.__struct_fields__)}')

@@ -28,6 +28,13 @@ def test_gains_delays_and_useless_tags_are_found(useless):
     assert len(msgspec.json.encode(sensor)) <= 256_000 and sensor.graph.multiply_adds <= 50_000
 
 
+def test_tags_that_act_only_as_a_product_are_found_among_many():
+    history, labs, _ = plants.plant(useless=80)
+    one, other = (history[name] - history[name].mean() for name in ("other 41", "other 67"))
+    labs["quality"] += 2 * (one * other / one.std() / other.std())[labs.sampled].to_numpy()
+    assert {"other 41", "other 67"} <= {tag.name for tag in sg.fit(history, labs, "quality").tags}
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_a_target_that_is_noise_gets_do_not_deploy(seed):
     history, labs, _ = plants.plant(every=40, useless=10, seed=seed)

@@ -190,3 +190,21 @@ def test_every_public_process_file_is_read_as_it_is(public_data):
     assert len(paths) > 10
     for path in paths:
         assert any(np.isfinite(column).sum() > 50 for column in read(path).numbers.values()), path
+
+
+@pytest.mark.parametrize("name", ["Δp", "Т1", "µS", "温度"])
+def test_a_short_file_in_utf_8_is_not_taken_for_another_code_page(tmp_path, name):
+    (path := tmp_path / "a.csv").write_text(f"{name},b\n1,2\n3,5\n", "utf-8")
+    assert sg.read(path).columns == [name, "b"]
+
+
+def test_a_large_file_whose_pieces_differ_is_read_whole(tmp_path, monkeypatch):
+    monkeypatch.setattr("softgauge.data.delimited.PIECE", 3000)
+    monkeypatch.setattr("softgauge.data.delimited.MOST_LINE_BYTES", 2000)
+    times, numbers = pd.date_range("2024", periods=900, freq="min"), np.random.default_rng(0).random((900, 3))
+    numbers[700:705, 1:] = np.nan
+    frame = pd.DataFrame(numbers, times.rename("time"), ["whole", "gappy", "worded"]).reset_index()
+    written = frame.astype({"worded": object, "time": str}).fillna({"worded": "Bad Input"})
+    written.loc[500, "time"] = times[500].strftime("%Y-%m-%d %H:%M")
+    written.to_csv(tmp_path / "a.csv.gz", index=False)
+    pd.testing.assert_frame_equal(sg.read(tmp_path / "a.csv.gz").to_pandas(), frame, check_dtype=False)

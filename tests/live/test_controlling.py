@@ -83,6 +83,14 @@ def test_a_controller_advises_until_it_is_told_to_write_and_then_holds_the_setpo
         pass
 
 
+def test_a_controller_comes_back_from_an_outage_without_a_kick_and_obeys_only_a_number(tmp_path, controller):
+    with serving(loop_plant(tmp_path, controller, "write = true")) as service:
+        for level in [80] * 6 + [None] * 6:
+            scan(service, pv=level, op=60, auto=1)
+        assert scan(service, pv=120)["op"] == pytest.approx(60, abs=0.5)
+        assert not any("op" in scan(service, auto="OFF") for _ in range(4))
+
+
 def test_the_adviser_finds_a_true_gain_and_writes_it_once_only_if_told_to(tmp_path):
     sg.fit(kiln(400), target=list(TARGETS), model="gp").save(tmp_path / "m.json")
     now = {"stone": 36.0, "moisture": 2.0, "gas": 4.8, "air": 60.0, "speed": 1.2}
@@ -104,5 +112,10 @@ def test_the_adviser_finds_a_true_gain_and_writes_it_once_only_if_told_to(tmp_pa
             assert ("air_sp" in sent) == (write == "true") and scan(service) == {"shown": sent["shown"]}
             scan(service, gas=None, air=None)
             assert job.status == 2
+    with serving(read_plant(plant_file(tmp_path, f"{LINK}{text}\nwrite = true", "1s"))) as service:
+        service.site.links["io"].outputs["air_sp"] = "it is read-only"
+        partly = dict(scan(service, **now))
+        until(lambda: partly.update(scan(service)) or "shown" in partly)
+        assert "gas_sp" not in partly
     advised = response(now | {tag: sent[f"{tag}_sp"] for tag in SETTINGS})
     assert advised["efficiency"] > response(now)["efficiency"] + 0.3 and advised["unburnt"] <= 2

@@ -5,9 +5,11 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from live.plants import (
     LEARNED_HOURS,
+    labs_from,
     more_scans,
     process,
     replayed_plant,
+    run_through,
     running,
     scans,
     still_plant,
@@ -126,3 +128,17 @@ def test_a_lab_tag_gives_one_result_for_each_sampling_time(folder, dcs):
     with running(plant) as service:
         until(lambda: service.parts.lab_sources[0]._taken)
     assert len(outcomes(plant)) == 2
+
+
+def test_a_lab_file_under_a_new_name_does_not_undo_a_withdrawal(folder):
+    rows = process(LEARNED_HOURS, 60)
+    labs = labs_from(rows[10:11], 1)
+    with serving(read_plant(plant := replayed_plant(folder, rows, labs))) as service:
+        service.parts.lab_sources[0].look()
+        scans(service, 30)
+        desk.withdraw_lab(plant, "q", labs["sampled"][0])
+        scans(service, 1)
+    (folder / "labs.csv").rename(folder / "moved.csv")
+    plant.write_text(plant.read_text().replace("labs.csv", "moved.csv"))
+    run_through(plant)
+    assert [outcome for _, outcome in outcomes(plant)] == ["withdrawn"]

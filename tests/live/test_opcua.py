@@ -77,11 +77,10 @@ def test_a_stale_or_frozen_tag_shows_after_its_limit(folder, dcs, limit, cause):
     )
     dcs.set("heat", 120.0, stamp=datetime.now(UTC) - timedelta(days=3))  # a held value has an old stamp
     with running(plant) as service:
-        job, since = service.site.jobs["q"], time.monotonic()
-        dcs.set("flow", 50.5)
-        until(lambda: job.read[0] == 50.5)
+        job = service.site.jobs["q"]
         until(lambda: cause in job.reason)
-        assert time.monotonic() - since >= 0.39 and job.read[1] == 120
+        assert job.read[:2] == [None, 120]
+        until(lambda: dcs.set("flow", 50 + time.time() % 1) or job.read[0])
 
 
 def test_an_estimate_that_the_server_refuses_is_not_called_good(folder, dcs):

@@ -25,6 +25,11 @@ PLC = '[links.plc]\nkind = "modbus"\nhost = "127.0.0.1"\nport = 1\n'
         ('outputs = { estimate = "file:purity" }', "cannot write"),
         ('outputs = { estimate = "plc:40001" }\n' + PLC, "needs its type"),
         ('outputs = { estimate = "plc:40001:float32", status = "plc:40002:int16" }\n' + PLC, "overlaps"),
+        ('outputs = { estimate = "plc:40001:int16" }\n' + PLC + "write = true", "cannot show that it is bad"),
+        (
+            'outputs = { estimate = "dcs:i=7", status = "plc:coil:0" }\n' + UA + PLC + "Write = true",
+            "seem good",
+        ),
         (UA + 'password = "x"', "keep passwords out"),
         (UA + 'user = "a"\npassword_env = "SOFTGAUGE_UNSET"', "SOFTGAUGE_UNSET is not set"),
         (UA + 'certificate = "m.json"', "all three"),

@@ -176,13 +176,14 @@ def features_at(
     for start in range(0, len(variables), count):
         some, builder = list(variables)[start : start + count], Builder()
         places = np.flatnonzero(owners // count == start // count)
+        own = [run[place] for place in places.tolist()]
         seconds, standard = builder.input("elapsed", 1), builder.input("standard", len(some))
-        parts, order = _dynamic([run[place] for place in places], some, standard, seconds, record.period)
+        parts, order = _dynamic(own, some, standard, seconds, record.period)
         outputs = {str(number): part for number, part in enumerate(parts)}
         machine = Machine(builder.graph(outputs))
         table = np.stack([elapsed, *(variable.history(screened)[scanned] for variable in some)], axis=1)
         found = machine.rows(table, machine.addresses(list(outputs)), wanted[scanned])
-        sources = np.array([order[run[place]] for place in places])
+        sources = np.array([order[feature] for feature in own])
         for wait in np.unique(waited[places]):
             alike = waited[places] == wait
             result[places[alike]] = found[back[wait]][:, sources[alike]].T

@@ -38,7 +38,7 @@ def demo(
 
     check_choice("The demo", name, DEMOS)
     folder = output or Path(f"demo-{name}")
-    if folder.is_dir() and any(folder.iterdir()) and not (folder / MARK).exists():
+    while folder.is_dir() and any(folder.iterdir()) and not (folder / MARK).exists():
         folder = folder / f"demo-{name}"  # the files that are there may be the user's own
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give -o a folder.")

@@ -25,7 +25,6 @@ def inspect(
     reading: Reading,
 ) -> None:
     """Say what was read from each file, and what is wrong with it."""
-    import json
 
     from softgauge.data.describe import describe
     from softgauge.data.reading import options_from, read
@@ -43,7 +42,7 @@ def inspect(
     if output:
         page.save(output)
     if as_json:
-        print(json.dumps(described[0] if len(described) == 1 else described, indent=1))
+        terminal.as_json(described[0] if len(described) == 1 else described)
         return
     for facts in described:
         _show(facts)

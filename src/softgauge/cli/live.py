@@ -58,7 +58,7 @@ def status(
     found, review = desk.overview(plant), sensor and desk.review(plant, sensor)
     states = [state for state in found.sensors if sensor in (None, state.name)]
     if as_json:
-        _print_json({"sensor": states[0], "review": review} if sensor else found)
+        terminal.as_json({"sensor": states[0], "review": review} if sensor else found)
         return
     print(
         f"The service is {'' if found.running else 'not '}running. Last scan: "
@@ -141,7 +141,7 @@ def labs(
 
     results = lab_results(plant, sensor, last)
     if as_json:
-        _print_json(results)
+        terminal.as_json(results)
         return
     terminal.table(
         ["sampled", "target", "value", "estimate", "moved", "source", "outcome", "reason"],
@@ -181,9 +181,12 @@ def history(
 
 def refit(plant: PlantFile, sensor: Name, since: Since = None) -> None:
     """Fit a live sensor again, on its store, and run the new model in shadow."""
+    from softgauge.build.recipe import recipe_from
+    from softgauge.cli.sensor import fit_recipe
     from softgauge.live import refitting
 
-    print(refitting.refit(plant, sensor, since, terminal.progress))
+    terminal.progress("Reading the store")
+    print(refitting.refit(plant, sensor, lambda recipe, model: fit_recipe(recipe_from(recipe), model), since))
 
 
 def shadow(
@@ -250,9 +253,3 @@ def _time(time: datetime | None) -> str:
 
 def _number(value: object) -> object:
     return f"{value:.6g}" if isinstance(value, float) else value
-
-
-def _print_json(content: object) -> None:
-    import msgspec
-
-    print(msgspec.json.format(msgspec.json.encode(content)).decode())

@@ -150,7 +150,6 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Score a sensor on new data, beside holding the last lab result."""
-    import msgspec
 
     from softgauge.api import load
 
@@ -158,7 +157,7 @@ def evaluate(
         raise InputError(f"{model} is not a model that `evaluate` can score. Use `predict`.")
     scores = loaded.evaluate(data, labs, lab_delay, **reading)
     if as_json:
-        print(msgspec.json.format(msgspec.json.encode(scores)).decode())
+        terminal.as_json(scores)
         return
     for name, score in scores.items():
         show_score(name, score)

@@ -74,3 +74,12 @@ def save_model(model: Stored, report: Page, output: Path) -> None:
     report.save(output.with_suffix(".html"))
     model.save(output)
     print(f"Wrote {output} and its report, {output.with_suffix('.html')}")
+
+
+def as_json(content: object) -> None:
+    """In ASCII, which any console or pipe can carry."""
+    import json
+
+    import msgspec
+
+    print(json.dumps(msgspec.json.decode(msgspec.json.encode(content)), indent=1))

@@ -10,10 +10,9 @@ import numpy as np
 
 from softgauge.arrays import Array
 from softgauge.control.aim import Aim, ranges
-from softgauge.control.identified import number
 from softgauge.control.steady import Steady
 from softgauge.control.support import NEIGHBOURS, Support
-from softgauge.data.table import column_name, find_name
+from softgauge.data.table import column_name, find_name, number_in
 from softgauge.errors import InputError
 from softgauge.graph import NEVER
 from softgauge.sensor import Sensor, Tracker
@@ -74,7 +73,7 @@ class Adviser:
         given = list(map(str, values.keys()))
         cells = [values[name] if (name := find_name(tag.name, given)) else None for tag in self.sensor.tags]
         row = [
-            tag.code(c) if tag.words else number(c) for tag, c in zip(self.sensor.tags, cells, strict=True)
+            tag.code(c) if tag.words else number_in(c) for tag, c in zip(self.sensor.tags, cells, strict=True)
         ]
         return self.for_row(np.array(row), NEVER, tracker)
 

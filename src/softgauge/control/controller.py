@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from msgspec import Struct, field
 
-from softgauge.control.identified import number
+from softgauge.data.table import number_in
 from softgauge.errors import InputError
 from softgauge.graph import Graph
 from softgauge.graph.block import Block, Port
@@ -65,7 +65,7 @@ class Controller(Stored, kw_only=True):
 
     def start(self, output: float | None = None, adapt: bool = True) -> Loop:
         """The first step gives `output`; without it, what the model says will hold the measurement."""
-        if output is not None and not math.isfinite(number(output)):
+        if output is not None and not math.isfinite(number_in(output)):
             raise InputError(f"The output to start from is {output!r}, and must be a number.")
         return Loop(self.graph if adapt else self.frozen, output)
 
@@ -100,9 +100,9 @@ class Loop:
         applied = self._takeover if applied is None else applied
         track = applied is not None
         self._row[0] = (
-            number(setpoint),
-            number(measured),
-            number(applied) if track else 0,
+            number_in(setpoint),
+            number_in(measured),
+            number_in(applied) if track else 0,
             track,
             self._resumes,
         )

@@ -17,7 +17,7 @@ from softgauge.arrays import Array
 from softgauge.control.scans import Scans
 from softgauge.data.options import ReadOptions
 from softgauge.data.reading import read_like
-from softgauge.data.table import column_name, find_name
+from softgauge.data.table import cells_named, find_name, number_in
 from softgauge.data.writing import Results, like
 from softgauge.errors import InputError
 from softgauge.graph import Graph
@@ -154,23 +154,7 @@ class PlantTracker:
 
     def step(self, values: Mapping[str, Any], measured: float | None = None) -> Estimate:
         """The estimate is made before `measured` is used. Without it, the model runs free."""
-        row = np.array([[*numbers_named(self._names, values), number(measured), 0.0]])
+        row = np.array([[*map(number_in, [*cells_named(self._names, values), measured]), 0.0]])
         *parts, status, reason = self._machine.rows(row, self._shown)[0].tolist()
         value, low, high = [math.nan] * 3 if status == BAD else parts
         return Estimate(value, low, high, STATUSES[int(status)], self._reasons[int(reason)])
-
-
-def number(value: Any) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError, OverflowError):
-        return math.nan
-
-
-def numbers_named(names: list[str], values: Mapping[str, Any]) -> list[float]:
-    """NaN for a name that is absent, unless all are."""
-    given = list(map(str, values.keys()))
-    found = [find_name(name, given) for name in names]
-    if given and not any(found):
-        column_name(names[0], given, "The scan")
-    return [math.nan if name is None else number(values[name]) for name in found]

@@ -68,7 +68,7 @@ def _series(column: Any) -> pl.Series:
 
 
 def without_password(url: str) -> str:
-    return re.sub(r"(?i)(://[^:/@]*:)[^#]*(?=@)|((?:password|pwd)(?:=|%3D))[^&;#]*", r"\1\2***", url)
+    return re.sub(r"(?i)(://[^:/@]*:)\S*(?=@)|((?:password|pwd)(?:=|%3D))[^&;#]*", r"\1\2***", url)
 
 
 def from_database(url: str, query: str | None) -> Sheet:

@@ -3,6 +3,7 @@
 import gzip
 import io
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -25,8 +26,8 @@ MOST_MEMBERS = 5000
 def split_source(name: str) -> tuple[str, str | None]:
     """`book.xlsx#Sheet` names a sheet, and `URL#SELECT ...` a query."""
     if "://" in name:
-        url, _, query = name.partition("#")
-        return url, query or None
+        url, *query = re.split(r"#(?!\S*@)", name, maxsplit=1)  # a password may hold a # too
+        return url, "".join(query) or None
     path, _, sheet = name.rpartition("#")
     return (path, sheet) if path and not Path(name).exists() and Path(path).is_file() else (name, None)
 

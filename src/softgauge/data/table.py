@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, timezone
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -134,6 +135,22 @@ def column_name(wanted: str, names: list[str], source: str) -> str:
     if (name := find_name(wanted, names)) is None:
         raise InputError(f'{source} has no column "{wanted}". {suggestion(wanted, names)}')
     return name
+
+
+def cells_named(names: list[str], scan: Mapping[str, Any]) -> list[Any]:
+    """NaN for a name that is absent, unless all are."""
+    given = list(map(str, scan.keys()))
+    found = [find_name(name, given) for name in names]
+    if given and not any(found):
+        column_name(names[0], given, "The scan")
+    return [np.nan if name is None else scan[name] for name in found]
+
+
+def number_in(cell: Any, otherwise: float = np.nan) -> float:
+    try:
+        return float(cell)
+    except (TypeError, ValueError, OverflowError):
+        return otherwise
 
 
 def instant(time: object) -> tuple[int, bool]:

@@ -13,7 +13,6 @@ import numpy as np
 from onnx import GraphProto, TensorProto, ValueInfoProto, helper
 
 from softgauge.arrays import Array
-from softgauge.export.names import identifiers
 from softgauge.export.onnx_nodes import Nodes
 from softgauge.export.program import Lab, Program
 from softgauge.export.routines import pruned
@@ -52,11 +51,8 @@ class Writer:
         inputs, given = [_tensor("inputs", FLOAT, "rows", count)], nodes.double("inputs")
         if self.program.has_state:
             inputs.append(_tensor("state", DOUBLE, 1, self.size))
-            period = nodes.add(
-                "Expand", np.array([[self.program.block.period]]), nodes.add("Shape", nodes.take(given, [0]))
-            )
             inputs.append(_tensor("elapsed", FLOAT, "scans", 1))
-            elapsed = nodes.add("Add", nodes.add("Mul", period, 0.0), nodes.double("elapsed"))
+            elapsed = nodes.add("Expand", nodes.double("elapsed"), nodes.add("Shape", nodes.take(given, [0])))
             rows = nodes.add("Unsqueeze", nodes.join([elapsed, given]), np.array([1]))
             nodes.nodes.append(
                 helper.make_node(
@@ -177,7 +173,7 @@ class Writer:
 
 
 def onnx_files(program: Program) -> dict[str, str | bytes]:
-    writer, names = Writer(program), identifiers((port.name for port in program.block.output_ports), "result")
+    writer, names = Writer(program), list(program.outputs)
     return {
         "model.onnx": writer.model(),
         **{f"lab_{names[lab.number]}.onnx": writer.correction(lab) for lab in program.labs},

@@ -9,7 +9,7 @@ import numpy as np
 
 from softgauge.arrays import Array
 from softgauge.errors import InputError
-from softgauge.export.names import identifier
+from softgauge.export.names import identifier, identifiers
 from softgauge.graph import Graph
 from softgauge.graph.block import Block, Port
 from softgauge.sensor import Sensor
@@ -37,6 +37,15 @@ class Program:
     block: Block
     labs: list[Lab] = field(default_factory=list)
     sensor: Sensor | None = None
+
+    @property
+    def inputs(self) -> dict[str, Port]:
+        """By their identifiers."""
+        return _identified(self.block.input_ports, "tag")
+
+    @property
+    def outputs(self) -> dict[str, Port]:
+        return _identified(self.block.output_ports, "result")
 
     @property
     def has_state(self) -> bool:
@@ -94,3 +103,7 @@ def _labs(sensor: Sensor) -> list[Lab]:
                 )
             )
     return labs
+
+
+def _identified(ports: list[Port], otherwise: str) -> dict[str, Port]:
+    return dict(zip(identifiers((port.name for port in ports), otherwise), ports, strict=True))

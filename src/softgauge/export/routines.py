@@ -14,7 +14,7 @@ import numpy as np
 from softgauge.arrays import Array
 from softgauge.export.dialects import Dialect
 from softgauge.export.expressions import Index, Memory, plus
-from softgauge.export.names import identifier, identifiers
+from softgauge.export.names import identifier
 from softgauge.export.program import Lab, Program
 from softgauge.export.statements import Statements
 from softgauge.graph import Builder, Graph
@@ -117,16 +117,8 @@ def rendered(template: str, program: Program, dialect: Dialect, **values: Any) -
         block=block,
         name=program.name,
         real=dialect.real,
-        inputs=dict(
-            zip(identifiers((port.name for port in block.input_ports), "tag"), block.input_ports, strict=True)
-        ),
-        outputs=dict(
-            zip(
-                identifiers((port.name for port in block.output_ports), "result"),
-                block.output_ports,
-                strict=True,
-            )
-        ),
+        inputs=program.inputs,
+        outputs=program.outputs,
         estimates=sum(len(block.outputs[name]) for name in program.estimates),
         targets=len(program.sensor.targets) if program.sensor else 0,
         **values,

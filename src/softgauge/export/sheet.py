@@ -2,7 +2,7 @@
 
 from softgauge.durations import spoken
 from softgauge.export.dialects import C
-from softgauge.export.names import identifiers, inert
+from softgauge.export.names import inert
 from softgauge.export.program import Program
 from softgauge.export.routines import pruned, routines_of
 
@@ -13,9 +13,7 @@ def sheet(program: Program, single: bool) -> str:
     for name, score in program.sensor.validation.items() if program.sensor else ():
         lines += [f"{name}. {score.verdict} RMSE {score.rmse:.4g}.", ""]
     lines.append("Inputs, in order: identifier, tag, and the range that was learned")
-    for name, port in zip(
-        identifiers((port.name for port in block.input_ports), "tag"), block.input_ports, strict=True
-    ):
+    for name, port in program.inputs.items():
         span = (
             ", ".join(f"{place} = {word}" for place, word in enumerate(port.words))
             or f"{port.low:.7g} to {port.high:.7g} {port.unit}"
@@ -25,9 +23,7 @@ def sheet(program: Program, single: bool) -> str:
             f"  {name:24} {port.name:30} {span}" + "  (a float resolves this range coarsely)" * coarse
         )
     lines += ["", "Outputs, in order"]
-    for name, port in zip(
-        identifiers((port.name for port in block.output_ports), "result"), block.output_ports, strict=True
-    ):
+    for name, port in program.outputs.items():
         lines.append(
             f"  {name:24} {port.name:30} "
             f"{', '.join(f'{at} = {word}' for at, word in enumerate(port.words)) or port.unit}"

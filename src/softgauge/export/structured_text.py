@@ -9,7 +9,7 @@ import numpy as np
 
 from softgauge.arrays import Array
 from softgauge.export.dialects import StructuredText
-from softgauge.export.names import identifiers, inert
+from softgauge.export.names import inert
 from softgauge.export.program import Program
 from softgauge.export.routines import Routines, rendered, routines_of
 from softgauge.graph.block import Port
@@ -32,11 +32,9 @@ def _remark(port: Port) -> str:
 def _sections(program: Program, code: Routines, real: str) -> dict[str, list[Variable]]:
     block = program.block
     inputs, outputs, own = list[Variable](), list[Variable](), list[Variable]()
-    for name, port in zip(
-        identifiers((port.name for port in block.input_ports), "tag"), block.input_ports, strict=True
-    ):
+    for name, port in program.inputs.items():
         inputs += [Variable(f"In_{name}", real, remark=_remark(port)), Variable(f"Bad_{name}", "BOOL")]
-    names = identifiers((port.name for port in block.output_ports), "result")
+    names = list(program.outputs)
     outputs += [
         Variable(f"Out_{name}", real, remark=_remark(port))
         for name, port in zip(names, block.output_ports, strict=True)
@@ -56,7 +54,8 @@ def _sections(program: Program, code: Routines, real: str) -> dict[str, list[Var
             Variable(f"Outcome_{name}", real, remark="0 accepted, 1 held, 2 confirmed a shift, 3 rejected")
         )
         own += [Variable(f"{role}seen_{lab.number}", real, size) for role in ("", "sample_")]
-        own += [Variable(f"{role}_{lab.number}", "BOOL") for role in ("was_sampling", "was_ready", "pending")]
+        own += [Variable(f"{role}_{lab.number}", "BOOL") for role in ("was_sampling", "was_ready")]
+        own.append(Variable(f"pending_{lab.number}", "DINT"))
         own.append(Variable(f"waited_{lab.number}", real))
     if program.labs:
         assert program.sensor

@@ -10,6 +10,7 @@ from softgauge.errors import InputError, extra
 from softgauge.fleet.job import Job, Outcome, work
 
 DIED = "Its worker died more than once, perhaps for lack of memory."
+MOST_WORKERS = 61  # that Windows can wait for
 CONNECTING_SECONDS = 15
 
 
@@ -25,7 +26,7 @@ def on_this_machine(jobs: list[Job], workers: int = CORES) -> Iterator[Outcome]:
 
 
 def _until_a_death(left: dict[str, Job], workers: int) -> Iterator[Outcome]:
-    pool = ProcessPoolExecutor(min(workers, len(left)), get_context("spawn"))
+    pool = ProcessPoolExecutor(min(workers, len(left), MOST_WORKERS), get_context("spawn"))
     try:
         for future in as_completed([pool.submit(work, job) for job in left.values()]):
             outcome = future.result()

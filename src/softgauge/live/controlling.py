@@ -31,6 +31,10 @@ def acting_job(site: Site, roles: Roles, settings: ControllerSettings | AdviserS
     return Adviser(site, roles, settings)
 
 
+def _is_on(enabled: object) -> bool:
+    return isinstance(enabled, float) and abs(enabled) > 0
+
+
 class Controller(Job):
     """`applied` is the actuator as the plant has it, from which every start and every advice begins."""
 
@@ -64,8 +68,10 @@ class Controller(Job):
         read = {"setpoint": self.given.setpoint} | dict(zip(self.names, self.read, strict=True))
         if missing := [name for name, value in read.items() if not isinstance(value, float)]:
             self._next, self._sent = 0, None
+            if self._loop:  # or it would take all that has changed meanwhile for one scan's move
+                self._loop.step(None, None)
             return BAD, f"{missing[0]} is missing", {}
-        acting = self.given.write and bool(read.get("enabled", True)) and self.outputs.reaches("output")
+        acting = self.given.write and _is_on(read.get("enabled", 1.0)) and self.outputs.reaches("output")
         if tick >= self._next:
             self._next, self._result = tick + self._scans, self._stepped(read, acting)
             return self._result
@@ -126,6 +132,10 @@ class Adviser(Job):
         columns = [f"{tag}_advice" for tag in adjusted] + self.acts
         columns += [f"{target.name}_expected" for target in model.targets]
         self.wire(settings.inputs, {column: column for column in columns})
+        if settings.write and len({self.outputs.reaches(act) for act in self.acts}) > 1:
+            raise InputError(
+                f"the settings move together. Give each of {', '.join(self.acts)} an output that writes."
+            )
         self.lay_out(columns)
         self._every = max(seconds(settings.every), site.plant.period)
         self._search: Future[Advice] | None = None
@@ -144,18 +154,10 @@ class Adviser(Job):
         search, self._search = self._search, None
         self._result = status, reason, values = self._shown(advice := search.result())
         fresh = time - self._asked <= max(FRESH_SECONDS, 2 * self.site.plant.period) * SECOND
-        if (
-            self.given.write
-            and all(self.read)
-            and fresh
-            and advice.changed
-            and status == GOOD == self.sensor.status
-        ):
-            return (
-                status,
-                reason,
-                values | {act: values[f"{act.removesuffix('_setpoint')}_advice"] for act in self.acts},
-            )
+        allowed = self.given.write and all(map(_is_on, self.read)) and not self.outputs.problem
+        if allowed and fresh and advice.changed and status == GOOD == self.sensor.status:
+            moves = {act: values[f"{act.removesuffix('_setpoint')}_advice"] for act in self.acts}
+            return status, reason, values | moves
         return self._result
 
     def _begin_search(self) -> Future[Advice]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -116,9 +117,12 @@ def reporting(service: Service, address: str) -> Iterator[None]:
         def log_message(self, *_: Any) -> None:
             pass
 
+    class Server(ThreadingHTTPServer):
+        allow_reuse_address = os.name != "nt"  # there it would let two services share the port
+
     host, _, port = address.rpartition(":")
     try:
-        server = ThreadingHTTPServer((host or "127.0.0.1", int(port)), Handler)
+        server = Server((host or "127.0.0.1", int(port)), Handler)
     except (OSError, ValueError, OverflowError) as error:
         raise InputError(
             f'health = "{address}" cannot be served: {error}. Give a free port, such as 9464.'

@@ -35,7 +35,7 @@ def history(
     """A row for each scan, or for the first in each step of `every`. A bad input reads "Bad"."""
     with opened(plant_file, sensor) as (plant, store, roles):
         record = Record(store, roles.id)
-        first, last = (when and sampling_time(plant, _whole(when)) for when in (since, until))
+        first, last = _limit(plant, since, "00:00"), _limit(plant, until, "23:59:59.999999")
         scans = record.after(record.tick_before(first) if first else 0)
         if last:
             scans = (scan for scan in scans if scan.time <= last)
@@ -90,8 +90,9 @@ def save_history(
     return {path: len(table.frame) for path, table in tables.items()}
 
 
-def _whole(when: Any) -> Any:
-    return f"{when}T00:00" if len(str(when)) == len("2026-03-01") else when
+def _limit(plant: Plant, when: Any, clock: str) -> int | None:
+    """A date alone is at this time of the `clock`."""
+    return when and sampling_time(plant, f"{when}T{clock}" if len(str(when)) == len("2026-03-01") else when)
 
 
 def _pages(scans: Iterable[Scan]) -> Iterator[tuple[Layout, list[Scan]]]:

@@ -31,16 +31,16 @@ class Lab(NamedTuple):
 
 def hand_in(store: Store, plant: Plant, sensor: int, source: str, labs: Iterable[Lab]) -> list[int]:
     """Returns each one's row. What a source repeats is stored once, so it cannot undo a later amendment."""
-    rows = []
+    rows, by_hand = [], source == BY_HAND
     with store.transaction() as db:
         for lab in labs:
             fault, due = lab.fault or AHEAD * is_ahead(plant, lab.sampled), max(lab.sampled, lab.reported)
             last = db.execute(
                 """SELECT id, value, outcome FROM labs WHERE sensor = ? AND sampled = ? AND target = ?
-                AND (? OR (source = ? AND due = ?)) ORDER BY id DESC""",
-                (sensor, lab.sampled, lab.target, source == BY_HAND, source, due),
+                AND (? OR (source != ? AND due = ?)) ORDER BY source = ? DESC, id DESC""",
+                (sensor, lab.sampled, lab.target, by_hand, BY_HAND, due, "" if by_hand else source),
             ).fetchone()
-            if last and last[1] == lab.value and not (source == BY_HAND and last[2] == "rejected"):
+            if last and last[1] == lab.value and not (by_hand and last[2] == "rejected"):
                 rows.append(last[0])
                 continue
             stored = db.execute(

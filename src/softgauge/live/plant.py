@@ -15,7 +15,7 @@ from softgauge.data.table import UTC_EPOCH, instant
 from softgauge.durations import seconds, spoken
 from softgauge.errors import InputError, suggestion
 from softgauge.files import PathLike
-from softgauge.tomlfile import read_toml, shaped
+from softgauge.tomlfile import plain_keys, read_toml, shaped
 
 SHORTEST_PERIOD, LONGEST_PERIOD = 0.01, 86_400
 Positive = Annotated[float, Meta(gt=0)]
@@ -161,6 +161,7 @@ class Plant:
 def read_plant(name: PathLike) -> Plant:
     path = Path(name)
     settings = shaped(str(path), read_toml(path), Settings)
+    settings.links = {key: plain_keys(table) for key, table in settings.links.items()}
     period = seconds(settings.period)
     if not SHORTEST_PERIOD <= period <= LONGEST_PERIOD:
         raise InputError(

@@ -79,6 +79,21 @@ class Outputs:
         told = self._status or self._heartbeat
         self._blanks = (settings.when_bad or ("hold" if told else "nan")) == "nan"
         self.beat = 0
+        for name, output in outputs.items():
+            if told and told.link.writes and not output.link.writes:
+                raise InputError(
+                    f'its status would be written, but not "{name}", which would then seem good. '
+                    f"Set write = true on the link {output.link.name} too, or on neither."
+                )
+            if (
+                not told
+                and name != "output"
+                and output.link.writes
+                and not output.link.holds_nan(output.address)
+            ):
+                raise InputError(
+                    f'"{output.point.tag}" cannot show that it is bad. Add a status or a heartbeat.'
+                )
 
     @property
     def problem(self) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from softgauge.arrays import Array
-from softgauge.data.table import MARKED_BAD, SECOND, column_name, find_name, instant
+from softgauge.data.table import MARKED_BAD, SECOND, cells_named, instant, number_in
 from softgauge.errors import InputError
 from softgauge.graph import NEVER
 from softgauge.sensor import checks
@@ -149,7 +149,7 @@ class Tracker:
             raise InputError(
                 f"Say which target the result is for: {', '.join(t.name for t in self.sensor.targets)}."
             )
-        if value is not None and not math.isfinite(_number(value)):
+        if value is not None and not math.isfinite(number_in(value)):
             raise InputError(f"The lab result {value!r} is not a number.")
         number = 0 if target is None else self.sensor.target_number(target)
         return self.record(number, self._instant(sampled), None if value is None else float(value))
@@ -211,19 +211,7 @@ class Tracker:
         return now
 
     def _numbers(self, values: Mapping[str, Any]) -> list[float]:
-        given = list(map(str, values.keys()))
-        names = [find_name(name, given) for name in self._names]
-        if given and not any(names):
-            column_name(self._names[0], given, "The scan")
-        cells = [math.nan if name is None else values[name] for name in names]
         return [
-            tag.code(cell) if tag.words else _number(cell)
-            for tag, cell in zip(self.sensor.tags, cells, strict=True)
+            tag.code(cell) if tag.words and cell is not None else number_in(cell, MARKED_BAD)
+            for tag, cell in zip(self.sensor.tags, cells_named(self._names, values), strict=True)
         ]
-
-
-def _number(value: Any) -> float:
-    try:
-        return float(value)
-    except (TypeError, ValueError):
-        return MARKED_BAD

@@ -87,8 +87,9 @@ def download(folder: Here, name: str) -> Response:
         return FileResponse(existing(path, 2**62), 200, attachment(path.name), kind)
     packed = TemporaryFile(dir=folder.root, prefix=".")  # noqa: SIM115 - it lives as long as the response
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
-        for each in sorted(path.rglob("[!.]*")):
-            archive.write(folder.path(each), each.relative_to(path))
+        for each in sorted(path.rglob("*")):
+            if not any(part.startswith(".") for part in each.relative_to(path).parts):
+                archive.write(folder.path(each), each.relative_to(path))
     packed.seek(0)
     pieces = iter(lambda: packed.read(2**20), b"")
     return StreamingResponse(pieces, 200, attachment(f"{path.name}.zip"), "application/zip")

@@ -19,7 +19,7 @@ KINDS = {
 class Links(dict[str, Link]):
     def __init__(self, plant: Plant) -> None:
         for name, table in plant.settings.links.items():
-            where, settings = f"{plant.path}, [links.{name}]", {k.lower(): v for k, v in table.items()}
+            where, settings = f"{plant.path}, [links.{name}]", dict(table)
             if "password" in settings or "@" in str(settings.get("url", "")):
                 raise InputError(
                     f"{where}: keep passwords out of this file. Give user, and password_env with the name "

@@ -72,7 +72,8 @@ class CsvFile(Link):
                 cell.problem = f"{self.path.name} has no such column"
                 continue
             column = _column(table, name)
-            for row in np.flatnonzero((column == column) & (column != ""))[-1:]:
+            rows = np.flatnonzero((column == column) & (column != ""))[-1:]
+            for row in rows if table.clock else rows[rows == table.rows - 1]:  # else its age is not known
                 time = table.clock and in_plant_time(self.plant, table, int(table.time[row])) / SECOND
                 cell.put(column[row], time or self.path.stat().st_mtime)
 

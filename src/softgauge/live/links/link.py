@@ -100,6 +100,10 @@ class Link:
     def close(self) -> None:
         pass
 
+    def holds_nan(self, address: str) -> bool:
+        """As far as can be told before connecting."""
+        return True
+
     def counts(self, address: str) -> int:
         """How many values a heartbeat can take there. In a bit, it toggles."""
         return HEARTBEATS

@@ -117,12 +117,15 @@ class Modbus(Link):
     def send(self, values: dict[str, float]) -> None:
         for address, value in values.items():
             place = self._places[address]
-            if not place.code:
+            if not place.code and value == value:
                 self.outputs[address] = self._call("write_coil", place, bool(value))[1]
-            elif registers := self._registers(value, place.code):
+            elif place.code and (registers := self._registers(value, place.code)):
                 self.outputs[address] = self._call("write_registers", place, registers)[1]
             else:
                 self.outputs[address] = f"{value:g} does not fit its type"
+
+    def holds_nan(self, address: str) -> bool:
+        return self._places[address].code in ("f", "d")
 
     def close(self) -> None:
         self._client.close()

@@ -149,6 +149,7 @@ class Mqtt(Link):
         except (ValueError, RecursionError):
             content = payload.decode(errors="replace")
         fields = content if isinstance(content, dict) else {"value": content}
+        fields = {name.lower(): value for name, value in fields.items()} | fields
         try:
             stamp = next((self._stamp(fields[name]) for name in TIME_FIELDS if name in fields), None)
         except (TypeError, ValueError, OverflowError):
