@@ -19,6 +19,10 @@ def suggestion(wanted: str, known: Iterable[str]) -> str:
     return f"There are: {shown}." if names else ""
 
 
+def counted(count: float, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+
+
 def check_choice(what: str, value: str, choices: Iterable[str]) -> None:
     if value not in choices:
         raise InputError(f"{what} cannot be {value!r}. Choose from: {', '.join(choices)}.")
@@ -31,6 +35,6 @@ def extra(name: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         raise InputError(
-            f"This needs the package {error.name}, from the {name} extra. "
+            f"This needs the {name} extra, for the module {error.name}. "
             f'In softgauge\'s folder, run: pip install ".[{name}]"   (softgauge[{name}])'
         ) from error

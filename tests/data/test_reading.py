@@ -208,3 +208,12 @@ def test_a_large_file_whose_pieces_differ_is_read_whole(tmp_path, monkeypatch):
     written.loc[500, "time"] = times[500].strftime("%Y-%m-%d %H:%M")
     written.to_csv(tmp_path / "a.csv.gz", index=False)
     pd.testing.assert_frame_equal(sg.read(tmp_path / "a.csv.gz").to_pandas(), frame, check_dtype=False)
+
+
+@pytest.mark.parametrize("gap", [0, 3])
+def test_a_row_of_words_that_lacks_its_one_number_is_no_header(tmp_path, gap):
+    rows = [
+        f"{200 + k} V,{'yes' if k % 3 else 'no'},wide,hot,dry,{'' if k == gap else k * k}" for k in range(20)
+    ]
+    (path := tmp_path / "a.csv").write_text("\n".join(["volts,trips,extent,heat,air,ohm", *rows]))
+    assert sg.read(path)["volts"].to_list() == list(range(200, 220))

@@ -78,3 +78,12 @@ def test_a_tag_of_words_that_is_marked_bad_does_not_stay_good():
         for time, row in rows.items()
     ]
     assert (readings[5].status, readings[6].status, readings[-1].status) == ("good", "uncertain", "bad")
+
+
+def test_a_negative_estimate_of_what_was_never_negative_is_not_good():
+    frame = pd.DataFrame(np.random.default_rng(0).uniform(size=(200, 2)), columns=["a", "b"])
+    frame = frame.assign(content=frame.a - frame.b + 0.8).query("content > 0")
+    found = sg.fit(frame, target="content", model="ridge").predict(
+        pd.DataFrame({"a": 0.1, "b": [0.85, 0.95]})
+    )
+    assert found.content[1] < 0 < found.content[0] and found.status.tolist() == ["good", "uncertain"]

@@ -16,6 +16,7 @@ from softgauge.durations import seconds
 from softgauge.errors import InputError
 from softgauge.graph import NEVER, short
 from softgauge.sensor import Target
+from softgauge.sensor.checks import CLIP_SPANS
 
 LEAST_RESULTS = 12
 MOST_CLASSES = 200
@@ -43,7 +44,11 @@ class Lesson:
         low, high = np.quantile(values, 0.02, method="higher"), np.quantile(values, 0.98, method="lower")
         sound = (np.abs(values - (low + high) / 2) < 6 * (high - low)) | (low == high)
         level, size = short([values[sound].mean(), values[sound].std() or 1.0], 9).tolist()
-        return replace(self[sound], target=changed(self.target, level=level, size=size))
+        least, most = self.labs.values[sound].min(), self.labs.values[sound].max()
+        margin = CLIP_SPANS * (most - least)
+        lowest = least - margin if least < 0 else max(least - margin, 0.0)  # a content cannot be negative
+        usual = float(short(lowest, 9)), float(short(most + margin, 9))
+        return replace(self[sound], target=changed(self.target, level=level, size=size, usual=usual))
 
     @property
     def y(self) -> Array:
@@ -89,6 +94,11 @@ def record_of(history: Table, labs: Table | None, recipe: Recipe) -> Record:
         for target in targets
     ]
     notes = [note for each in found for note in each.notes]
+    if not labs and history.clock:
+        notes.append(
+            "The results are a column of the history. Any other column from the same lab or analyser will "
+            "not be known live: leave it out with --forbid."
+        )
     running = running_rows(history, recipe, notes)
     lessons = [
         _lesson(target, each.final(), history, source, running, notes)

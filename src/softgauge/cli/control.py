@@ -7,6 +7,7 @@ from typer import Option, Typer
 
 from softgauge.cli import terminal
 from softgauge.cli.options import Data, Model, ModelOutput, Reading, TableOutput, reads
+from softgauge.errors import counted
 
 if TYPE_CHECKING:
     from softgauge.build.control.identification import Identification
@@ -84,7 +85,7 @@ def signal(
 
     check_outputs([output], [])
     Results.of({"signal": plant_test(kind, rows, *limits, hold, seed)}).save(output)
-    print(f"Wrote {rows:,} rows to {output}")
+    print(f"Wrote {counted(rows, 'row')} to {output}")
 
 
 def tune(
@@ -176,7 +177,7 @@ def _advise(
     results.save(output)
     for note in results.notes:
         terminal.progress(f"Note: {note}")
-    print(f"Wrote {table.rows:,} rows to {output}")
+    print(f"Wrote {counted(table.rows, 'row')} to {output}")
     counts = results.frame.group_by("status", "reason").len().sort("len", "reason", descending=True)
     terminal.table(
         ("rows", "status", "advice"), [(n, s, why or "change") for s, why, n in counts.iter_rows()]

@@ -49,6 +49,7 @@ def _show(done: "Estimated", output: Path) -> None:
     for study in done.studies:
         terminal.paragraph(report.verdict(study)[0])
         terminal.table(report.DRIVER_HEADER, report.driver_rows(done.projects, done.features, study)[:5])
+    terminal.progress("Note: if a driver is not known early, leave it out with --ignore.")
     terminal.save_model(done.model, done.report, output)
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
+from softgauge.cli import terminal
 from softgauge.cli.options import FolderOutput, Model
 
 
@@ -19,7 +20,10 @@ def export(
     from softgauge import export as writers
     from softgauge.api import load
 
-    written = writers.export(load(model), to, output, name=model.stem, single=single)
+    written = writers.export(loaded := load(model), to, output, name=model.stem, single=single)
+    for name, score in getattr(loaded, "validation", {}).items():
+        if score.decision != "deploy":
+            terminal.progress(f"Note: {name}. {score.verdict}")
     print(f"Wrote {', '.join(path.name for path in written)} to {output}")
 
 

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from softgauge.cli import terminal
 from softgauge.cli.options import Reading, reads
+from softgauge.errors import counted
 
 
 @reads
@@ -57,7 +58,7 @@ def _show(facts: dict[str, Any]) -> None:
         if facts["start"]
         else ", with no time"
     )
-    terminal.paragraph(f"{facts['source']}: {facts['rows']:,} rows{span}")
+    terminal.paragraph(f"{facts['source']}: {counted(facts['rows'], 'row')}{span}")
     for line in facts["understood"]:
         terminal.paragraph(f"Understood: {line}")
     terminal.table(TAG_HEADER, tag_rows(facts))

@@ -10,7 +10,7 @@ from typer import Argument, Option
 
 from softgauge.cli import terminal
 from softgauge.cli.options import TableOutput
-from softgauge.errors import InputError, extra
+from softgauge.errors import InputError, counted, extra
 
 PlantFile = Annotated[Path, Argument(metavar="PLANT.toml", help="The plant file.")]
 Name = Annotated[str, Argument(metavar="SENSOR", help="Its name in the plant file.")]
@@ -28,7 +28,20 @@ def run(
     plant: PlantFile,
     check: Annotated[bool, Option("--check", help="Test the file, links and tags. Write nothing.")] = False,
 ) -> None:
-    """Run the live service, until it is stopped."""
+    """Run the live service, until it is stopped.
+
+    \b
+    `softgauge demo live` writes a plant file to start from, and docs/live.md has every setting.
+    This one replays a history:
+        period = "1min"
+        [links.file]
+        kind = "csv"
+        path = "history.csv"
+        replay = true
+        [sensors.purity]
+        model = "purity.json"
+        inputs = "file"
+    """
     from softgauge.api import load
     from softgauge.live import checking, process
     from softgauge.live.plant import read_plant
@@ -176,7 +189,7 @@ def history(
     for path, rows in save_history(
         plant, sensor, output, labs, since=since, until=until, every=every
     ).items():
-        print(f"Wrote {rows:,} rows to {path}")
+        print(f"Wrote {counted(rows, 'row')} to {path}")
 
 
 def refit(plant: PlantFile, sensor: Name, since: Since = None) -> None:

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from softgauge.cli import terminal
 from softgauge.cli.options import FolderOutput, Model, ModelOutput, Reading, TableOutput, group, reads
+from softgauge.errors import counted
 
 if TYPE_CHECKING:
     from softgauge.arrays import Array
@@ -138,7 +139,7 @@ def match(
         network.save(save)
     counts = results.frame.group_by("label", "status").len().sort("label", "status")
     terminal.table(["reference", "status", "images"], counts.rows())
-    print(f"Wrote {len(results.frame):,} rows to {output}")
+    print(f"Wrote {counted(len(results.frame), 'row')} to {output}")
 
 
 def demo(folder: Path) -> None:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from softgauge.cli import terminal
 from softgauge.cli.options import Data, LabDelay, Labs, Model, ModelOutput, Reading, TableOutput, reads
-from softgauge.errors import InputError
+from softgauge.errors import InputError, counted
 
 if TYPE_CHECKING:
     from softgauge.build.recipe import Recipe
@@ -134,7 +134,7 @@ def predict(
         terminal.progress(f"Note: {note}")
     counts = results.frame["status"].value_counts(sort=True).iter_rows()
     print(
-        f"Wrote {len(results.frame):,} rows to {output}: "
+        f"Wrote {counted(len(results.frame), 'row')} to {output}: "
         f"{', '.join(f'{count:,} {status}' for status, count in counts)}"
     )
 

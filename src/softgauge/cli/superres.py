@@ -57,7 +57,7 @@ def superres(
     if footage.is_video(output):
         if truth or frame is not None:
             raise InputError("--truth and --frame are for one picture. Give -o a name that ends in .png.")
-        made = terminal.counted(write_clip(sources, output, settings), clip.count(), "Fusing")
+        made = terminal.with_progress(write_clip(sources, output, settings), clip.count(), "Fusing")
         notes = [each.notes for each in made]
         for note in list(dict.fromkeys(note for some in notes for note in some))[:10]:
             terminal.progress(f"Note: {note}")

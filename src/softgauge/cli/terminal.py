@@ -26,7 +26,7 @@ def progress(step: str) -> None:
     print(_inert(step), file=sys.stderr, flush=True)
 
 
-def counted(items: Iterable[Item], length: int, label: str) -> Iterator[Item]:
+def with_progress(items: Iterable[Item], length: int, label: str) -> Iterator[Item]:
     """The items, behind a progress bar."""
     import typer
 

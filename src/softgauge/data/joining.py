@@ -141,3 +141,7 @@ def resampled(table: Table, period: float) -> Table:
         numbers={name: newest(column, ~np.isnan(column), np.nan) for name, column in table.numbers.items()},
         words={name: newest(column, column != "", "") for name, column in table.words.items()},
     )
+
+
+def in_time_order(table: Table) -> Table:
+    return table[np.argsort(table.time, kind="stable")] if (np.diff(table.time) < 0).any() else table

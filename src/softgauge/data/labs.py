@@ -11,7 +11,7 @@ from softgauge.arrays import Array
 from softgauge.data.table import NO_TIME, SECOND, Table, plain
 from softgauge.data.zones import in_zone
 from softgauge.durations import spoken
-from softgauge.errors import InputError
+from softgauge.errors import InputError, counted
 
 FILLED_DOWN = 0.6  # the share of repeated values beyond which a column was filled downward
 STALE_PERIODS = 5
@@ -68,7 +68,10 @@ def labs_of(
     sampled = _on_clock_of(process, table, table.time)
     reported = np.full(table.rows, NO_TIME) if table.reported is None else table.reported
     known, rejected = np.isfinite(values), table.rejected.get(name, {})
-    notes = [f'{count} results of "{name}" are not used: {reason}.' for reason, count in rejected.items()]
+    notes = [
+        f'"{name}" is marked "{reason}" in {counted(count, "row")}, not used.'
+        for reason, count in rejected.items()
+    ]
     sampled, reported, values = sampled[known], reported[known], values[known]
     given = reported != NO_TIME
     reported[given] = _on_clock_of(process, table, reported[given])

@@ -76,7 +76,8 @@ def _first_data_row(head: list[Row], filled: list[int], kinds: list[Kind], usual
         return bool(found) and "text" not in found
 
     def is_header(row: Row) -> bool:
-        return sum(kind_of(cell) == "text" for cell in row) >= max(0.8 * usual, 1) and not is_data(row)
+        worded = sum(kind_of(cell) == "text" for cell in row) >= max(0.8 * usual, 1)
+        return worded and not is_data(row) and not _only_lacks_numbers(row, head, kinds)
 
     if "time" not in kinds and "number" not in kinds:  # only words: the first full row names them
         full = [number for number in filled if sum(map(bool, head[number])) >= usual]
@@ -103,6 +104,15 @@ def _first_data_row(head: list[Row], filled: list[int], kinds: list[Kind], usual
     return _with_rows_of_odd_words(head, filled, first, kinds)
 
 
+def _only_lacks_numbers(row: Row, head: list[Row], kinds: list[Kind]) -> bool:
+    """In a table of mostly words, a row may have no number. Its words recur, and a header's do not."""
+    if "text" in map(kind_of, _cells(row, kinds, "number", "time")):
+        return False
+    others = {cell for other in head if other != row for cell in enumerate(other)}
+    words = [cell for cell in enumerate(row) if kind_of(cell[1]) == "text"]
+    return 2 * sum(cell in others for cell in words) >= len(words) > 0
+
+
 def _with_rows_of_odd_words(
     head: list[Row], filled: list[int], first: int | None, kinds: list[Kind]
 ) -> int | None:
@@ -110,9 +120,10 @@ def _with_rows_of_odd_words(
     above = [number for number in filled if first is not None and number < first]
     while len(above) > 1:
         cells = list(map(kind_of, _cells(head[above[-1]], kinds, "number")))
-        if 2 * cells.count("number") <= kinds.count("number") or not any(
+        numeric = 2 * cells.count("number") > kinds.count("number") and any(
             _telling(head[row], kinds)[0] >= len(cells) for row in above[-3:-1]
-        ):
+        )
+        if not numeric and ("time" in kinds or not _only_lacks_numbers(head[above[-1]], head, kinds)):
             break
         first = above.pop()
     return first

@@ -140,7 +140,7 @@ def column_name(wanted: str, names: list[str], source: str) -> str:
 def cells_named(names: list[str], scan: Mapping[str, Any]) -> list[Any]:
     """NaN for a name that is absent, unless all are."""
     given = list(map(str, scan.keys()))
-    found = [find_name(name, given) for name in names]
+    found = [find_name(name, given) or find_name(split_unit(name)[0], given) for name in names]
     if given and not any(found):
         column_name(names[0], given, "The scan")
     return [np.nan if name is None else scan[name] for name in found]

@@ -18,7 +18,7 @@ from softgauge.data.cells import (
     decimal_mark,
 )
 from softgauge.data.sheet import Sheet
-from softgauge.data.table import MARKED_BAD, plain
+from softgauge.data.table import MARKED_BAD, Table, plain, split_unit
 from softgauge.errors import InputError
 
 STATES = (
@@ -143,3 +143,19 @@ def _is_sentinel(code: float, known: Array) -> bool:
     if rounded in SURE_SENTINELS:
         return not len(others) or bool(np.abs(others - code).min() > 0.02 * abs(code))
     return len(others) > 2 and bool(np.abs(others - code).min() > 0.6 * abs(code))
+
+
+def marked(numbers: Array, bad: Array, rejected: dict[str, int]) -> Array:
+    if count := int((bad & np.isfinite(numbers)).sum()):
+        rejected["bad quality"] = count
+    return np.where(bad, MARKED_BAD, numbers)
+
+
+def add_column(table: Table, name: str, values: Values, unit: str) -> None:
+    if values.numbers is not None:
+        table.numbers[name] = values.numbers
+    if values.words is not None:
+        table.words[name] = values.words
+    if unit := unit or values.unit or split_unit(name)[1]:
+        table.units[name] = unit
+    table.rejected[name] = values.rejected

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from softgauge.data.table import split_unit
+
 LONGEST = 22  # with a prefix and a count, it stays within the 32 characters that every PLC allows
 
 
@@ -17,6 +19,8 @@ def identifiers(texts: Iterable[str], otherwise: str) -> list[str]:
     """Distinct even where case is ignored."""
     taken: dict[str, str] = {}
     for place, text in enumerate(texts, 1):
+        if any(character.isalpha() and not identifier(character, "") for character in split_unit(text)[0]):
+            text = f"{otherwise}{place} {text}"  # what is left of it could be taken for another's name
         name = stem = identifier(text, f"{otherwise}{place}")
         count = 1
         while name.lower() in taken:

@@ -37,7 +37,7 @@ def kind_of(name: PathLike) -> str:
 def load(name: PathLike, kind: type[Model]) -> Model:
     if (found := kind_of(name)) != kind.__struct_config__.tag:
         raise InputError(
-            f'{name} holds a model of the kind "{found}", but a {kind.__struct_config__.tag} is needed here.'
+            f'{name} holds a model of the kind "{found}", but this needs "{kind.__struct_config__.tag}".'
         )
     return _decoded(name, kind)
 

@@ -95,7 +95,7 @@ def _of_job(job: Job) -> list[Finding]:
     if isinstance(job, Estimator):
         status, reason, values = job.work(1, now())
         shown = [f"{name} {value:.6g}" for name, value in values.items() if isinstance(value, float)][:1]
-        findings.append(
-            Finding(job.name, status != BAD, ", ".join(filter(None, [*shown, STATUSES[status], reason])))
-        )
+        doubts = [each.verdict for each in job.active.sensor.validation.values() if each.decision != "deploy"]
+        detail = ", ".join(filter(None, [*shown, STATUSES[status], reason]))
+        findings.append(Finding(job.name, status != BAD, ". ".join([detail, *doubts])))
     return findings

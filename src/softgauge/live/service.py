@@ -58,6 +58,10 @@ class Service:
             times = self.clock.times(self.stopping)
         for each in times:
             self.scan(each)
+        if replay and not self.scans and not self.stopping.is_set():
+            log.warning(
+                "%s already holds this replay. Give store a new name to run it again", self.plant.store.name
+            )
 
     def scan(self, now: int) -> None:
         started, journal, parts = time.monotonic(), self.journal, self.parts

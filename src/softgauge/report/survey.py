@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from softgauge.data.writing import Results
+from softgauge.errors import counted
 from softgauge.report.figures import Figure
 from softgauge.report.page import Page
 from softgauge.vision.batch import Survey
@@ -36,5 +37,5 @@ def save(survey: Survey, page: Page, table: Path) -> str:
     """Write the table, and the report beside it. Returns a line that says so."""
     Results(survey.table()).save(table)
     page.save(table.with_suffix(".html"))
-    summary = ", ".join(f"{count:,} {name}" for name, count in counts(survey).items())
+    summary = ", ".join(counted(count, name.removesuffix("s")) for name, count in counts(survey).items())
     return f"{summary}. Wrote {table} and its report, {table.with_suffix('.html')}"

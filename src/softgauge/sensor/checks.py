@@ -16,13 +16,14 @@ STATUSES = ("good", "uncertain", "bad", "unknown")
 GOOD, UNCERTAIN, BAD, UNKNOWN = range(4)
 REASONS = (  # from the mildest to the worst
     "",
+    "the estimate is outside the results that were learned",
     "this combination of inputs is unlike those that were learned",
     "{tag} is outside what was learned",
     "{tag} is frozen",
     "{tag} is far outside what was learned",
     "{tag} is missing",
 )
-UNUSUAL, OUTSIDE, FROZEN, FAR, MISSING = range(1, 6)
+BEYOND, UNUSUAL, OUTSIDE, FROZEN, FAR, MISSING = range(1, 7)
 
 # In spans of the learned range: where a value becomes uncertain, is clipped, and is not believed.
 OUTSIDE_SPANS, CLIP_SPANS, FAR_SPANS = 0.1, 0.3, 3.0

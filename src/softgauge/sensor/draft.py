@@ -95,7 +95,7 @@ class Draft:
         self, extras: dict[str, Signal] | None = None, kind: type[Sensor] = Sensor, **fields: Any
     ) -> Any:
         """`extras` are further outputs of the graph, and `fields` go to `kind`, a class of sensor."""
-        outputs = self._status() | (extras or {})
+        outputs = dict(extras or {})
         ages = self.builder.input("ages", len(self._answers)).map("abs")  # nothing after this has state
         targets, answers = [], []
         for number, answer in enumerate(self._answers):
@@ -112,15 +112,19 @@ class Draft:
             ("estimate", "low", "high", "confidence"), zip(*answers, strict=True), strict=True
         ):
             outputs[name] = join(parts).named(name)
+        outputs = self._status(outputs["estimate"]) | outputs
         return kind(
             tags=self.tags, targets=targets, period=self.period, graph=self.builder.graph(outputs), **fields
         )
 
-    def _status(self) -> dict[str, Signal]:
+    def _status(self, estimates: Signal) -> dict[str, Signal]:
         faults = self._checked.faults
         reason = (
             faults.reduce("max").at_least((self.novelty > 1) * checks.UNUSUAL).at_least(self._least_reason)
         )
+        low, high = np.transpose([answer.target.usual for answer in self._answers])
+        if (high < NEVER).any():
+            reason = reason.at_least(((estimates < low) + (estimates > high)).reduce("max") * checks.BEYOND)
         status = reason > 0
         if any(answer.chances for answer in self._answers):
             strange = (self.novelty > UNKNOWN_NOVELTY).at_least(faults.map("equal", checks.FAR).reduce("max"))

@@ -117,7 +117,8 @@ class Sensor(Stored, kw_only=True):
         if not found:
             raise InputError(
                 f"No result can be scored on {table.source}: each was learned from, or lies outside the "
-                "history, or at a time when the inputs were bad. Give later data."
+                "history, or at a time when the inputs were bad, or before any other was reported. "
+                "Give later data."
             )
         return found
 

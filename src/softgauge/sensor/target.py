@@ -30,6 +30,7 @@ class Target(Struct, omit_defaults=True):
     size: float = 1.0
     log: bool = False
     limits: tuple[float, float] = (-NEVER, NEVER)
+    usual: tuple[float, float] = (-NEVER, NEVER)  # outside it, an estimate is uncertain
     correction: Correction | None = None
 
     def standard(self, values: Array) -> Array:

@@ -50,7 +50,7 @@ class Cost(Sensor, kw_only=True):
         return Sensor.evaluate(self, with_year(read_like(data, self.reading, as_wide(options))), *given)
 
     def reason(self, code: int, culprit: int) -> str:
-        own = "the project is unlike the known ones, or later than all of them"
+        own = "the project is unlike the known ones, later than all of them, or lacks a main size"
         return own if code == UNUSUAL else super().reason(code, culprit)
 
 

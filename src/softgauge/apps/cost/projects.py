@@ -13,7 +13,7 @@ from softgauge.arrays import Array
 from softgauge.build.cases import case_names, inputs_of
 from softgauge.data.aliases import called, needed_column
 from softgauge.data.table import Table
-from softgauge.errors import InputError
+from softgauge.errors import InputError, counted
 from softgauge.sensor import Tag
 from softgauge.sensor.given import given_in
 
@@ -93,7 +93,8 @@ def _results(table: Table, target: str, names: list[str], notes: list[str]) -> A
     if not usable.all():
         listed = ", ".join(names[row] for row in np.flatnonzero(~usable)[:8])
         notes.append(
-            f'"{target}" is missing, zero or negative in {(~usable).sum()} projects, left out: {listed}.'
+            f'"{target}" is missing, zero or negative in {counted((~usable).sum(), "project")}, '
+            f"left out: {listed}."
         )
     if not LEAST_PROJECTS <= usable.sum() <= MOST_PROJECTS:
         raise InputError(

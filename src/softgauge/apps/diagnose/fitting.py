@@ -16,7 +16,7 @@ from softgauge.apps.diagnose.symptoms import degrees_of
 from softgauge.cores import one_blas_thread
 from softgauge.data.options import ReadOptions
 from softgauge.data.reading import options_from, read
-from softgauge.data.table import Table, column_name, plain
+from softgauge.data.table import Table, column_name, find_name, plain
 from softgauge.errors import InputError, suggestion
 from softgauge.report.page import Page
 from softgauge.sensor.given import MISSING, as_wide, given_in
@@ -37,7 +37,9 @@ def fit(
     options = options_from(as_wide(reading))
     table = read(data, options)
     cases, notes = cases_in(table, target, ignore)
-    notes += [ILLUSTRATIVE] * any("model-written" in each for each in table.words.get("source", ()))
+    notes += [ILLUSTRATIVE] * any(
+        "model-written" in each for each in table.words.get(find_name("source", table.words) or "", ())
+    )
     return _fitted(cases, notes, table.source, options, f"{subtitle} From {table.source}.".strip())
 
 

@@ -52,7 +52,7 @@ class Locate(Sensor, kw_only=True):
         if table.clock and not points:
             run = self._tracked(table)
             notes.append(
-                f"The rows have times, so the track was smoothed for a speed of {self.speed:g} a second."
+                f"The rows have times, so the track was smoothed for {self.speed:g} {self.targets[0].unit}/s."
             )
         else:  # with no time between them, rows are separate fixes
             run = replay(replace(self, period=0.0), table, {}, ["radius"])

@@ -11,7 +11,7 @@ import numpy as np
 from softgauge.arrays import Array
 from softgauge.data.aliases import bare, called, needed_column
 from softgauge.data.table import Table, find_name
-from softgauge.errors import InputError, suggestion
+from softgauge.errors import InputError, counted, suggestion
 from softgauge.models.centres import squared_distances
 
 X, Y = (
@@ -110,12 +110,14 @@ def survey_of(
     useful = np.array([len(np.unique(each[np.isfinite(each)])) > 1 for each in readings[placed].T], bool)
     notes = [*table.doubts, *["The signals have no minus sign, and were read as -dBm."] * (sign < 0)]
     if not useful.any():
-        raise InputError(f"{table.source} has no signal strengths. Give one column of dBm for each anchor.")
+        raise InputError(
+            f"{table.source} has no signal strengths. Give one column for each anchor, of plain dBm such as -59."
+        )
     if not useful.all():
         notes.append(f"Not used, as they hold no varying dBm: {', '.join(np.array(names)[~useful][:12])}.")
     names, readings = np.array(names)[useful].tolist(), readings[:, useful]
     if not (usable := placed & np.isfinite(readings).any(axis=1)).all():
-        notes.append(f"{(~usable).sum()} rows have no position or no signal, and are left out.")
+        notes.append(f"Left out, with no position or no signal: {counted((~usable).sum(), 'row')}.")
     if (count := len(np.unique(positions[usable], axis=0))) < LEAST_PLACES:
         raise InputError(
             f"{table.source} has readings from {count} position{'s' * (count != 1)}. A survey needs at least "

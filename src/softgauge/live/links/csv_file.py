@@ -34,16 +34,17 @@ class CsvFile(Link):
         self.settings, self.path = settings, plant.file(settings.path)
         self._options = options_from({"timezone": plant.settings.timezone} | settings.read)
         self._replayed = read(self.path, self._options) if settings.replay else None
+        self._columns: dict[str, Any] = {}  # of the replay
         self._version: tuple[int, int] | None = None
 
     def check_address(self, address: str, writing: bool) -> None:
         if self._replayed:
-            self._replayed.name(address)
+            self._columns[address] = _column(self._replayed, self._replayed.name(address))
 
     def connect(self) -> None:
         self._version = None
         if self._replayed:
-            self._show(self._replayed, 0)
+            self._show(0)
 
     def receive(self) -> None:
         if self._version or self._replayed:
@@ -57,12 +58,12 @@ class CsvFile(Link):
         assert self._replayed
         for row, time in enumerate(self._replayed.time.tolist()):
             if (time := in_plant_time(self.plant, self._replayed, time)) > after:
-                self._show(self._replayed, row)
+                self._show(row)
                 yield time
 
-    def _show(self, table: Table, row: int) -> None:
+    def _show(self, row: int) -> None:
         for address, cell in self.cells.items():
-            cell.put(value := _column(table, table.name(address))[row])
+            cell.put(value := self._columns[address][row])
             if value != value:  # an empty cell is no news, as it is to `predict`
                 cell.value, cell.problem = float(value), ""
 

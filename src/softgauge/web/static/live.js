@@ -80,7 +80,7 @@ function models(sensor, review, act, refit) {
     review.advice && h("p.verdict.use.note", told(review.advice)),
     facts([[t("in service"), sensor.model ?? "–"], [t("in shadow"), sensor.shadow ?? "–"], [t("previous"), sensor.previous ?? "–"]], ".compact"),
     review.errors.map((each) => h("p.soft", review.errors.length > 1 && `${each.target}. `,
-      t("RMSE {0} over {1} results. It was {2} when validated, and holding the last lab gives {3}.", number(each.rmse, 3), each.results, number(each.validated, 3), number(each.holding, 3)),
+      each.results < 2 ? null : t("RMSE {0} over {1} results. It was {2} when validated, and holding the last lab gives {3}.", number(each.rmse, 3), each.results, number(each.validated, 3), number(each.holding, 3)),
       each.compared > 0 && [" ", t("Over {0} results, the shadow has {1}, against {2}.", each.compared, number(each.shadow_rmse, 3), number(each.active_rmse, 3))])),
     h(".row.actions", Object.assign(candidate, { className: "grow" }), button(t("Run it in shadow"), () => candidate.value && act("shadow", { model: candidate.value }))),
     h(".row", Object.assign(button(t("Promote"), promote), { disabled: !sensor.shadow }), Object.assign(button(t("Roll back"), rollBack), { disabled: !sensor.previous }),
