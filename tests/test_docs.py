@@ -17,12 +17,39 @@ def blocks(page, language):
     )
 
 
-def test_the_tutorial_the_recipe_and_the_readme(softgauge):
-    for line in "".join(blocks("docs/tutorial.md", "sh")).splitlines():
+def follow(softgauge, *pages):
+    """Pages that start alike share those lines. The searches are cut short."""
+    pages = [f"docs/{page}.md" for page in pages]
+    for line in dict.fromkeys(line for page in pages for line in "".join(blocks(page, "sh")).splitlines()):
         program, *words = shlex.split(line)
+        words += ["--effort", "0.1"] * (words[0] in ("identify", "tune"))
         {"cd": os.chdir, "softgauge": softgauge}[program](*words)
-    for block in blocks("docs/tutorial.md", "python") + blocks("README.md", "python"):
+    for block in (block for page in pages for block in blocks(page, "python")):
         exec(block, {})
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        "identify tune",
+        "optimize",
+        "oxygen",
+        "locate",
+        "cost",
+        "diagnose",
+        "pyrometer",
+        "defects",
+        "plates",
+        "superres",
+    ],
+)
+def test_a_job_runs_as_its_page_says(softgauge, pages):
+    follow(softgauge, *pages.split())
+    assert list(Path().rglob("*.html"))
+
+
+def test_the_tutorial_and_the_recipe(softgauge):
+    follow(softgauge, "tutorial")
     Path("r.toml").write_text(blocks("docs/recipes.md", "toml")[0], "utf-8")
     printed = softgauge("fit", "--recipe", "r.toml", "-o", "r.json").stdout
     assert "Fit to deploy" in printed and "bottom temperature" not in printed

@@ -37,7 +37,10 @@ class Validation:
     says: list[Says]
 
     def reaches(self, targets: list[Target]) -> list[float]:
-        """The half-width, in standard deviations, that covered 90%. A few results move it little."""
+        """The half-width, in standard deviations, that covered 90%.
+
+        A few results move it little, and leave the spread itself in doubt, which widens it.
+        """
         reaches = []
         for target, each in zip(targets, self.comparisons, strict=True):
             sound = each.high > each.low
@@ -46,9 +49,8 @@ class Validation:
             )
             misses = np.abs(truth - estimate) / np.maximum(high - estimate, estimate - low)
             needed = np.quantile(misses, min(0.9 * (1 + 1 / len(misses)), 1)) if len(misses) else 1.0
-            reaches.append(
-                NINETY_PERCENT * float(np.clip(needed, 0.1, 30) ** (len(misses) / (len(misses) + 10)))
-            )
+            trusted = float(np.clip(needed, 0.1, 30) ** (len(misses) / (len(misses) + 10)))
+            reaches.append(NINETY_PERCENT * trusted * (1 + 3 / max(len(misses), 5)))
         return reaches
 
 

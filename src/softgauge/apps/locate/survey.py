@@ -111,7 +111,7 @@ def survey_of(
     notes = [*table.doubts, *["The signals have no minus sign, and were read as -dBm."] * (sign < 0)]
     if not useful.any():
         raise InputError(
-            f"{table.source} has no signal strengths. Give one column for each anchor, of plain dBm such as -59."
+            f"{table.source} has no signal strengths. Give each anchor a column of dBm, such as -59."
         )
     if not useful.all():
         notes.append(f"Not used, as they hold no varying dBm: {', '.join(np.array(names)[~useful][:12])}.")
