@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta, timezone
@@ -113,7 +114,7 @@ def usual_step(instants: Array) -> float:
 
 def plain(name: str) -> str:
     """A name or a word, without what people vary in typing it."""
-    return " ".join(name.split()).casefold()
+    return " ".join(unicodedata.normalize("NFKC", name).split()).casefold().rstrip(".\0")
 
 
 def split_unit(name: str) -> tuple[str, str]:

@@ -101,9 +101,10 @@ def features_of(given: Signal, tags: Sequence[Tag]) -> list[Feature]:
             features.append(Feature(tag.name, (value.at_least(0) + tag.usual / 100).map("log"), needs, "log"))
         else:
             features.append(Feature(tag.name, value, needs))
-    return features + [
+    features += [
         each for three in fields.phase_places(tags) for each in fields.phase_features(values, tags, three)
     ]
+    return sorted(features, key=lambda feature: plain(feature.name))  # so the columns' order does not matter
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 from softgauge.arrays import Array
 from softgauge.data.aliases import bare, called, needed_column
 from softgauge.data.table import Table, find_name
-from softgauge.errors import InputError, counted, suggestion
+from softgauge.errors import InputError, counted
 from softgauge.models.centres import squared_distances
 
 X, Y = (
@@ -161,7 +161,9 @@ def _anchor_positions(table: Table, names: list[str], axes: tuple[str, str], not
     found[~np.isfinite(found).all(axis=1)] = np.nan
     lacking = [name for name, place in zip(names, found, strict=True) if np.isnan(place[0])]
     if len(lacking) == len(names):
-        raise InputError(f"{table.source} names none of the survey's anchors. {suggestion(given[0], names)}")
+        raise InputError(
+            f"{table.source} gives x and y for none of the survey's anchors: {', '.join(names[:12])}."
+        )
     if lacking:
         notes.append(f"{table.source} gives no position for {', '.join(lacking[:12])}, so it was estimated.")
     return found
