@@ -144,20 +144,22 @@ class Trained(Family):
 def _growing(loss: NetworkLoss, weights: Array, bayesian: bool, stop: solvers.Stop) -> Epochs:
     """Levenberg-Marquardt. Where its steps are dear, the long way down is first walked more cheaply."""
     sample = loss.part(slice(loss.curvature_rows)) if loss.rows > 2 * loss.curvature_rows else loss
-    damping, first = 0.03, weights
-    gradients = (
-        loss.curvature_rows * len(loss.targets) * len(weights) // (20 * sample.rows)
-    )  # in a step's time
-    if gradients >= MANY_GRADIENTS and not bayesian:
-        few = loss.part(slice(2 * sample.rows))
-        for weights, value in _while_it_halves(
-            solvers.bfgs(few.gradient, first, memory=8), gradients, stop.goal
-        ):
-            if value > stop.goal:  # only the loss on all rows may claim the goal
-                yield weights, value
+    damping, rehearsal = 0.03, iter(list[tuple[Array, float]]())
+    gradients_per_step = loss.curvature_rows * len(loss.targets) * len(weights) // (20 * sample.rows)
+    if gradients_per_step >= MANY_GRADIENTS and not bayesian:
+        steps = solvers.bfgs(loss.part(slice(2 * sample.rows)).gradient, weights, memory=8)
+        rehearsal = _while_it_halves(steps, gradients_per_step, stop.goal)
+    elif sample is not loss and not bayesian:
+        few, damping = loss.part(slice(sample.rows // 3)), 0.01
+        rehearsal = islice(solvers.levenberg_marquardt(few, weights), min(7, stop.epochs // 4))
+    for weights, value in rehearsal:
+        if value > stop.goal:  # only the loss on all rows may claim the goal
+            yield weights, value
     if sample is not loss:
         optimism = 1 - 2 * len(weights) / sample.size
-        rehearsal = solvers.levenberg_marquardt(sample, weights, bayesian=bayesian, tolerance=0.05)
+        rehearsal = solvers.levenberg_marquardt(
+            sample, weights, bayesian=bayesian, damping=damping, tolerance=0.05
+        )
         for weights, value in islice(rehearsal, stop.epochs // 2):
             if value < stop.goal * optimism:
                 break
