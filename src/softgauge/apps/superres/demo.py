@@ -16,7 +16,7 @@ SCALE = 4
 def run(folder: Path) -> dict[str, str]:
     """Write the frames, the truth, the fused picture and a report. Returns the report's figures."""
     random = np.random.default_rng(7)
-    truth, text = street.car(random, height=25, worn=False)
+    truth, text = street.car(random, height=29, worn=False)
     images.write(folder / "truth.png", truth)
     for number, frame in enumerate(shake.burst([truth] * 17, SCALE, random)):
         images.write(folder / "frames" / f"{number:02}.png", frame)
