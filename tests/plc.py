@@ -4,6 +4,7 @@ It is as strict as the strictest PLCs: types never mix, and every name and index
 """
 
 import re
+from copy import deepcopy
 from functools import cache
 
 import numpy as np
@@ -31,6 +32,21 @@ def parsed(text):
     return result.tree
 
 
+def tree_of(piece):
+    """Pieces that differ only in generated names and in real numbers are parsed once, with stand-ins."""
+    originals = {}
+
+    def stand_in(found):
+        key = f"n_{len(originals)}" if found[0][0].isalpha() else f"{len(originals)}.5"
+        originals[key] = found[0]
+        return key
+
+    tree = deepcopy(parsed(re.sub(rf"\b(?:[a-z](?:_?[a-z0-9])*_\d+|{REAL[2:]})\b", stand_in, piece)))
+    for leaf in (*tree.find_data("variable_name"), *tree.find_data("real_literal")):
+        leaf.children = [originals.get(child, child) for child in leaf.children]
+    return tree
+
+
 def name_of(tree):
     return "v_" + str(next(tree.find_data("variable_name")).children[0]).lower()
 
@@ -46,7 +62,7 @@ class FunctionBlock:
         lines = []
         for piece in re.split(r"\n(?=(?!END_|ELSE)\S)", body):
             if re.sub(r"\(\*.*?\*\)", "", piece).strip():
-                lines += self.statements(list(parsed(piece).find_data("statement_list"))[-1])
+                lines += self.statements(list(tree_of(piece).find_data("statement_list"))[-1])
         self.code = compile("\n".join(lines), "function block", "exec")
 
     def declare(self, text):

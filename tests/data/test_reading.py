@@ -207,7 +207,9 @@ def test_a_large_file_whose_pieces_differ_is_read_whole(tmp_path, monkeypatch):
     written = frame.astype({"worded": object, "time": str}).fillna({"worded": "Bad Input"})
     written.loc[500, "time"] = times[500].strftime("%Y-%m-%d %H:%M")
     written.to_csv(tmp_path / "a.csv.gz", index=False)
-    pd.testing.assert_frame_equal(sg.read(tmp_path / "a.csv.gz").to_pandas(), frame, check_dtype=False)
+    pd.testing.assert_frame_equal(
+        pd.DataFrame(sg.read(tmp_path / "a.csv.gz").to_dict(as_series=False)), frame, check_dtype=False
+    )
 
 
 @pytest.mark.parametrize("gap", [0, 3])
