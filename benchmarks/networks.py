@@ -24,7 +24,7 @@ import softgauge as sg
 from benchmarks.timing import seconds, show
 from softgauge import models
 
-PATIENCE = 40  # seconds, after which a peer is said not to have reached the goal
+PATIENCE = 20  # seconds, after which a peer is said not to have reached the goal
 
 
 class Reached(Exception):

@@ -23,7 +23,7 @@ from softgauge.files import encoding_of
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 SAMPLE_BYTES = 2**16
-PIECE = 2**24
+PIECE = 2**23
 
 
 def read_delimited(
