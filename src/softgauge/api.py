@@ -1,7 +1,5 @@
 """The functions of `import softgauge`."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from datetime import timedelta

@@ -1,13 +1,11 @@
 """Loops that Numba compiles once, and that then load quickly."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from numba import njit
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
-
-Loop = TypeVar("Loop", bound=Callable[..., Any])
 
 
 class _QuickCache(FunctionCache):  # type: ignore[misc]
@@ -19,7 +17,7 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
             return self._load_overload(signature, context)
 
 
-def compiled(*fast_math: str) -> Callable[[Loop], Loop]:
+def compiled[Loop: Callable[..., Any]](*fast_math: str) -> Callable[[Loop], Loop]:
     """`fast_math` are LLVM's flags for the liberties that it may take with floating point."""
 
     def decorate(loop: Loop) -> Loop:

@@ -3,17 +3,13 @@
 import os
 import sys
 import threading
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
-
-CORES = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+CORES = os.process_cpu_count() or 1
 WORKER = "softgauge-worker"
 _thread = threading.local()
 
@@ -61,7 +57,7 @@ def one_blas_thread() -> Iterator[None]:
             yield
 
 
-def side_by_side(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
+def side_by_side[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:
     """Do the jobs on threads, and keep their order. Jobs within a job run in turn."""
     jobs = list(jobs)
     if len(jobs) < 2 or _in_worker():
@@ -70,19 +66,15 @@ def side_by_side(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Res
         return list(_workers(os.getpid()).map(work, jobs))
 
 
-def in_turn(work: Callable[[Job], Result], jobs: Iterable[Job], ahead: int = 2) -> Iterator[Result]:
-    """The results in order, while threads work on no more than so many jobs `ahead`."""
-    with ThreadPoolExecutor(ahead) as pool:
-        coming: deque[Future[Result]] = deque()
-        for job in jobs:
-            coming.append(pool.submit(work, job))
-            if len(coming) > ahead:
-                yield coming.popleft().result()
-        while coming:
-            yield coming.popleft().result()
+def in_turn[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+    """The results in order, while threads work on no more than two jobs ahead."""
+    with ThreadPoolExecutor(2) as pool:
+        yield from pool.map(work, jobs, buffersize=2)
 
 
-def over_blocks(work: Callable[[slice], Result], rows: int, block: int, least: int = 4) -> list[Result]:
+def over_blocks[Result](
+    work: Callable[[slice], Result], rows: int, block: int, least: int = 4
+) -> list[Result]:
     """Do `work` on each block of rows. The blocks, and so the sums, do not depend on the cores.
 
     A thread is worth waking only for `least` blocks or more.

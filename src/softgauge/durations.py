@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from softgauge.errors import InputError
 
-Duration = str | timedelta
+type Duration = str | timedelta
 SPELLINGS = {
     0.001: "ms",
     1: "s sec secs second seconds",

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import SupportsInt
 
 
 class InputError(ValueError):
@@ -19,8 +20,8 @@ def suggestion(wanted: str, known: Iterable[str]) -> str:
     return f"There are: {shown}." if names else ""
 
 
-def counted(count: float, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"
+def counted(count: SupportsInt, thing: str) -> str:
+    return f"{int(count):,} {thing}{'' if count == 1 else 's'}"
 
 
 def check_choice(what: str, value: str, choices: Iterable[str]) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from softgauge.errors import InputError, suggestion
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def existing(name: PathLike, most_bytes: int) -> Path:

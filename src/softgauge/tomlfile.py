@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -12,7 +12,6 @@ from softgauge.errors import InputError, suggestion
 from softgauge.files import encoding_of, existing
 
 MOST_BYTES = 10_000_000
-Shape = TypeVar("Shape", bound=msgspec.Struct)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -31,7 +30,9 @@ def plain_keys(settings: dict[str, Any]) -> dict[str, Any]:
     return {key.strip().lower().replace("-", "_"): value for key, value in settings.items()}
 
 
-def shaped(source: str, settings: dict[str, Any], shape: type[Shape], lists: Iterable[str] = ()) -> Shape:
+def shaped[Shape: msgspec.Struct](
+    source: str, settings: dict[str, Any], shape: type[Shape], lists: Iterable[str] = ()
+) -> Shape:
     """Check settings against their shape. Keys may be in any case, and one name may stand for a list."""
     settings = plain_keys(settings)
     for key in settings:

@@ -1,7 +1,5 @@
 """Which models are tried for a target."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from functools import cache, partial
 

@@ -1,7 +1,5 @@
 """What gauges share whose rows are separate cases: their inputs, folds and intervals."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace

@@ -4,8 +4,6 @@ Every tag gets a bank of filters, from fast to slow, and a linear Gaussian proce
 Then a greedy search adds, for the strongest tags, the one lag and delay that fits best.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

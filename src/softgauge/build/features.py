@@ -1,7 +1,5 @@
 """What models see: tags, words and formulas, standardised, and then lagged and delayed."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby

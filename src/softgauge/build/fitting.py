@@ -1,7 +1,5 @@
 """From a recipe to a validated sensor."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -24,7 +22,7 @@ from softgauge.errors import InputError
 from softgauge.graph import short
 from softgauge.sensor import Sensor
 
-Progress = Callable[[str], None]
+type Progress = Callable[[str], None]
 
 
 @dataclass(frozen=True)

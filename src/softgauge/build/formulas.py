@@ -1,7 +1,5 @@
 """Calculated inputs. A formula is parsed and turned into graph operations; it is never run as code."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What the tags know of each other: when their combination is new, and who can stand in for whom."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The models that a sensor is made of, each fitted and ready to be added to its graph."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -45,7 +43,7 @@ class Member:
     detail: Any = None  # the estimator, for a classic family
 
 
-Candidate = Callable[[int], Member]  # given how many numbers it may store
+type Candidate = Callable[[int], Member]  # given how many numbers it may store
 
 
 def process(

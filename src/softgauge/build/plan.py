@@ -1,7 +1,5 @@
 """All that was learned from one record, and the sensor that it makes."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -25,7 +23,7 @@ from softgauge.sensor.draft import NINETY_PERCENT
 from softgauge.sensor.effects import effects
 
 BYTES_PER_NUMBER = 9.0
-Says = Mapping[str, float]  # each model's say in a target
+type Says = Mapping[str, float]  # each model's say in a target
 
 
 @dataclass(frozen=True)
@@ -95,7 +93,7 @@ class Plan:
             columns, self.record, int(np.clip(_sample_size(self.record) // len(columns), 20, 600))
         )
         digits = [2 - int(np.floor(np.log10(tag.spread))) for tag in sensor.tags]
-        sensor.sample = [list(map(round, row, digits)) for row in sample.tolist()]
+        sensor.sample = [list(map(round, row, digits, strict=True)) for row in sample.tolist()]
         sensor.effects = {target.name: each for target, each in zip(sensor.targets, found, strict=True)}
         return sensor
 

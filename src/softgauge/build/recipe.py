@@ -1,7 +1,5 @@
 """Everything that decides how a sensor is made. docs/recipes.md describes each setting."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -20,7 +18,7 @@ from softgauge.tomlfile import read_toml, shaped
 
 FAMILIES = ("auto", "gp", "linear", "ridge", "pls", "stepwise", "bp", "rbf", "elman", "fuzzy")
 LISTS = ("data", "labs", "target", "inputs", "force", "forbid")
-Limits = tuple[float, float]
+type Limits = tuple[float, float]
 
 
 class Recipe(Struct, kw_only=True, omit_defaults=True):

@@ -1,7 +1,5 @@
 """A history and its results, matched up and ready to learn from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Which columns can be inputs, what each one's normal range is, and its history without gross errors."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """One target's learning problem: its results, and the features that could explain them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """An honest check: learn from part of the record, and run the resulting sensor on the rest."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -150,7 +148,7 @@ def _means(run: Replay) -> list[Array]:
 def _alone(target: Target, comparison: Comparison, means: Array, names: list[str]) -> dict[str, float]:
     if means.shape[1] != len(names) or not np.isfinite(comparison.estimate).any():
         return {}
-    values = means[..., 0] * target.size + target.level
+    values: Array = means[..., 0] * target.size + target.level
     values = means.argmax(axis=2) if target.classes else np.exp(values.clip(max=60)) if target.log else values
     return {
         name: float(np.sqrt(np.mean(comparison.errors(each) ** 2)))

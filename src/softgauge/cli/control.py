@@ -53,7 +53,7 @@ def identify(
     _show_plant(found, output)
 
 
-def _show_plant(found: "Identification", output: Path, subtitle: str = "") -> None:
+def _show_plant(found: Identification, output: Path, subtitle: str = "") -> None:
     from softgauge.control.responses import step_responses
     from softgauge.report import plant
 
@@ -111,7 +111,7 @@ def tune(
     _show_controller(tuned, output)
 
 
-def _show_controller(tuned: "Tuning", output: Path, subtitle: str = "") -> None:
+def _show_controller(tuned: Tuning, output: Path, subtitle: str = "") -> None:
     from softgauge.report import controller as report
 
     controller = tuned.controller
@@ -160,7 +160,7 @@ def optimize(
 def _advise(
     model: Path,
     data: list[str],
-    aim: "Aim",
+    aim: Aim,
     output: Path,
     report: Path | None,
     reading: Reading,

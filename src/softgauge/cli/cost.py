@@ -41,7 +41,7 @@ def fit(
     _show(gauge.fit(data, target or [], date=date, index=index, ignore=ignore or [], **reading), output)
 
 
-def _show(done: "Estimated", output: Path) -> None:
+def _show(done: Estimated, output: Path) -> None:
     from softgauge.apps.cost import report
 
     for note in done.model.warnings:

@@ -38,7 +38,7 @@ def learn(model: Model, folder: Classes, *, output: ModelOutput, sound: Sound = 
     _train(folder, output, sound, _loaded(model))
 
 
-def _loaded(model: Path) -> "Defects":
+def _loaded(model: Path) -> Defects:
     from softgauge.apps.defects import Defects
     from softgauge.graph.file import load
 
@@ -46,7 +46,7 @@ def _loaded(model: Path) -> "Defects":
 
 
 def _train(
-    folder: Path, output: Path, sound: str | None = None, earlier: "Defects | None" = None, subtitle: str = ""
+    folder: Path, output: Path, sound: str | None = None, earlier: Defects | None = None, subtitle: str = ""
 ) -> None:
     from softgauge.apps.defects import report, training
 

@@ -40,7 +40,7 @@ def fit(
     _show(gauge.fit(data, target, ignore=ignore or [], **reading), output)
 
 
-def _show(done: "Diagnosed", output: Path) -> None:
+def _show(done: Diagnosed, output: Path) -> None:
     from softgauge.apps.diagnose import report
 
     for note in done.model.warnings:
@@ -56,7 +56,7 @@ def ask(model: Model, case: Case, *, reading: Reading) -> None:
     _answer(*_loaded(model, case), reading)
 
 
-def _answer(gauge: "Diagnose", data: Any, reading: Reading) -> None:
+def _answer(gauge: Diagnose, data: Any, reading: Reading) -> None:
     results = gauge.results(data, **reading)
     for note in results.notes:
         terminal.progress(f"Note: {note}")
@@ -117,7 +117,7 @@ def cases(
     )
 
 
-def _loaded(model: Path, words: list[str]) -> tuple["Diagnose", Any]:
+def _loaded(model: Path, words: list[str]) -> tuple[Diagnose, Any]:
     from softgauge.apps.diagnose import Diagnose, case_of
     from softgauge.graph.file import load
 

@@ -42,7 +42,7 @@ def fit(
     _show(gauge.fit(data, anchors, x=x, y=y, signals=signal or [], speed=speed, **reading), output)
 
 
-def _show(done: "Surveyed", output: Path) -> None:
+def _show(done: Surveyed, output: Path) -> None:
     from softgauge.apps.locate import report
 
     for note in done.model.warnings:

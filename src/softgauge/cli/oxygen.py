@@ -43,7 +43,7 @@ def fit(
     _show(gauge.fit(data, gauge.Columns(transit or [], temperature, oxygen, flow), gas, **reading), output)
 
 
-def _show(done: "Calibrated", output: Path) -> None:
+def _show(done: Calibrated, output: Path) -> None:
     from softgauge.apps.oxygen import report
 
     for note in done.model.warnings:

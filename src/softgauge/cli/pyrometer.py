@@ -92,7 +92,7 @@ def find(images: Images, *, output: FolderOutput, finder: FinderFile = None) -> 
     print(save(survey, survey_report("Flames and hot targets", survey), output / "targets.csv"))
 
 
-def _masker(finder: Path | None) -> "Callable[[Array], Array]":
+def _masker(finder: Path | None) -> Callable[[Array], Array]:
     from softgauge.apps.pyrometer import Finder
     from softgauge.graph.file import load
     from softgauge.vision.flames import by_rule

@@ -64,7 +64,7 @@ def fit(
     fit_recipe(made, output)
 
 
-def fit_recipe(recipe: "Recipe", output: Path, subtitle: str = "") -> None:
+def fit_recipe(recipe: Recipe, output: Path, subtitle: str = "") -> None:
     from softgauge.build.fitting import build
     from softgauge.report.sensor import sensor_report
     from softgauge.report.wording import EFFECT_HEADER, effect_row
@@ -85,7 +85,7 @@ def fit_recipe(recipe: "Recipe", output: Path, subtitle: str = "") -> None:
     terminal.save_model(sensor, sensor_report(built, subtitle), output)
 
 
-def show_score(name: str, score: "Score") -> None:
+def show_score(name: str, score: Score) -> None:
     from softgauge.report.wording import score_facts
 
     terminal.paragraph(f"{name}. {score.verdict}")

@@ -1,20 +1,16 @@
 """Results go to standard output, and progress to standard error."""
 
-from __future__ import annotations
-
 import re
 import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from softgauge.graph.file import Stored
     from softgauge.report.page import Page
-
-Item = TypeVar("Item")
 
 
 def _inert(text: str) -> str:
@@ -26,7 +22,7 @@ def progress(step: str) -> None:
     print(_inert(step), file=sys.stderr, flush=True)
 
 
-def with_progress(items: Iterable[Item], length: int, label: str) -> Iterator[Item]:
+def with_progress[Item](items: Iterable[Item], length: int, label: str) -> Iterator[Item]:
     """The items, behind a progress bar."""
     import typer
 

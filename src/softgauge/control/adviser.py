@@ -1,7 +1,5 @@
 """The search for the settings that do best, among those that the history can vouch for."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any

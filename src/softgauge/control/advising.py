@@ -1,7 +1,5 @@
 """Advice for every row of a table."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 
@@ -42,7 +40,7 @@ def advice(sensor: Sensor, data: Any, aim: Aim, **options: Any) -> Results:
         ages += (table.time - (sensor.learned_until or 0)) / SECOND if table.clock else 1e30
     with one_blas_thread():
         blocks = over_blocks(
-            lambda some: list(map(adviser.for_row, rows[some], ages[some])), table.rows, 16, 1
+            lambda some: list(map(adviser.for_row, rows[some], ages[some], strict=True)), table.rows, 16, 1
         )
     found = [each for block in blocks for each in block]
     columns: dict[str, Any] = {

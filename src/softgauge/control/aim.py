@@ -1,7 +1,5 @@
 """What the advice is for, and what it must respect."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """A self-tuning PID: what its file holds, and the loop that runs it."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 
@@ -24,7 +22,7 @@ REASONS = (
     "the setpoint is bad, so the output is held",
     "the measurement is bad, so the output is held",
 )
-Gains = tuple[float, float, float]
+type Gains = tuple[float, float, float]
 
 
 class Performance(Struct):

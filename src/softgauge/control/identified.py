@@ -3,8 +3,6 @@
 The graph takes `inputs`, `measured` (NaN in a free run) and `restart`, once a scan.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """What an identified plant does when one input is held, or takes a step."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A table as evenly spaced scans. Without time, each row is one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

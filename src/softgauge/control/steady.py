@@ -1,7 +1,5 @@
 """What a sensor says of conditions that are held until all has settled, and how far that may be off."""
 
-from __future__ import annotations
-
 from copy import copy
 from dataclasses import dataclass
 

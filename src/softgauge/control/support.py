@@ -1,7 +1,5 @@
 """Where the history has been: not tag by tag, but in all of them at once."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from softgauge.arrays import Array

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-Kind = Literal["empty", "number", "time", "status", "text"]
+type Kind = Literal["empty", "number", "time", "status", "text"]
 
 GROUPING = r"[ \u00a0\u202f'’]"
 NUMBER = rf"[+\-−]?(?:\d+(?:(?:[.,]|{GROUPING})\d{{3}})*(?:[.,]\d*)?|[.,]\d+)(?:[eE][+\-]?\d+)?"

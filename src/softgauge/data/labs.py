@@ -1,7 +1,5 @@
 """Lab results: compared with the process when they were sampled, and known only once reported."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -96,7 +94,7 @@ def labs_of(
 
 
 def _is_filled_down(labs: Labs, repeated: Array, process: Table) -> bool:
-    return (
+    return bool(
         len(labs) > max(20, process.rows / 3)
         and repeated.mean() > FILLED_DOWN
         and len(np.unique(labs.values)) > 5

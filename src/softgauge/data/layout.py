@@ -9,7 +9,7 @@ from softgauge.errors import InputError
 
 HEAD_ROWS = 400
 UNNAMED = "column {}"
-Row = list[str]
+type Row = list[str]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from softgauge.data.table import column_name, find_name, plain
 from softgauge.data.times import as_numbers, counts_time
 from softgauge.errors import InputError
 
-Group = list[str]  # the columns that together make one time
+type Group = list[str]  # the columns that together make one time
 SAMPLED = re.compile(r"(?i)sampl|collect|taken|drawn|取样|采样|probe")
 REPORTED = re.compile(
     r"(?i)report|releas|approv|authori[sz]|complet|enter|result|availab|analy[sz](?!.*start)|报告"

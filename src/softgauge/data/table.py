@@ -1,7 +1,5 @@
 """Plant data after reading: columns on one clock."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -150,7 +148,7 @@ def cells_named(names: list[str], scan: Mapping[str, Any]) -> list[Any]:
 def number_in(cell: Any, otherwise: float = np.nan) -> float:
     try:
         return float(cell)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         return otherwise
 
 

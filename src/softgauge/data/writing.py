@@ -1,7 +1,5 @@
 """Results as a frame or a file. Text that we write can never become a spreadsheet's formula."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path

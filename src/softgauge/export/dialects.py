@@ -98,7 +98,7 @@ class StructuredText:
         ]
 
 
-Dialect = C | StructuredText
+type Dialect = C | StructuredText
 
 
 def indented(lines: list[str]) -> list[str]:

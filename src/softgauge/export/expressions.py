@@ -3,8 +3,6 @@
 A step that is read once, and has no name, is written inside its reader, as a person would write it.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -18,7 +16,7 @@ from softgauge.export.names import identifier
 from softgauge.graph import Graph
 from softgauge.graph import operations as ops
 
-Index = int | str
+type Index = int | str
 SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/"}
 MOST_NESTED = 4  # operations in one expression
 

@@ -4,8 +4,6 @@ The state is one row of doubles: whether a scan has run, each target's age, and 
 zeros is a fresh start.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 
@@ -23,7 +21,7 @@ from softgauge.sensor.head import REJECTED
 
 OPSET, FILE_VERSION = 18, 8
 FLOAT, DOUBLE = TensorProto.FLOAT, TensorProto.DOUBLE
-Key = int | str  # an operation that has state, or an input that the state feeds
+type Key = int | str  # an operation that has state, or an input that the state feeds
 
 
 def _tensor(name: str, kind: int, *shape: int | str) -> ValueInfoProto:

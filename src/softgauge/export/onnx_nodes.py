@@ -1,7 +1,5 @@
 """A graph's operations as ONNX nodes. Every value is a matrix of doubles, with one row for each scan."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from itertools import count
 from typing import Any

@@ -1,7 +1,5 @@
 """What is exported: a block, and for a sensor its lab corrections."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A program's routines and memory, ready for a C or a Structured Text template."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from dataclasses import dataclass

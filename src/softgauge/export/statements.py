@@ -1,7 +1,5 @@
 """A graph as loops and assignments, the same for C and Structured Text."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """One IEC 61131-3 function block, as text and as PLCopen XML."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import datetime
 

@@ -1,7 +1,5 @@
 """Test vectors: simulated inputs, with faults and lab results, and what Python makes of them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What a worker does for one recipe. It writes nothing, so killing it loses nothing."""
 
-from __future__ import annotations
-
 import threading
 from dataclasses import dataclass, field
 from functools import lru_cache

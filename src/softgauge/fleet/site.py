@@ -1,7 +1,5 @@
 """Fit every recipe in a folder that has changed, and keep a record of how each one did."""
 
-from __future__ import annotations
-
 import hashlib
 import shutil
 import uuid

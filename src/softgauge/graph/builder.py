@@ -1,7 +1,5 @@
 """Write a graph as ordinary arithmetic on signals."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal

@@ -1,7 +1,5 @@
 """The model file: JSON with a kind and a format version. It holds data only, never code."""
 
-from typing import TypeVar
-
 import msgspec
 
 from softgauge.errors import InputError
@@ -26,15 +24,11 @@ class Header(msgspec.Struct):
     softgauge_format: int
 
 
-Model = TypeVar("Model", bound=Stored)
-Shape = TypeVar("Shape", bound=Stored | Header)
-
-
 def kind_of(name: PathLike) -> str:
     return _decoded(name, Header).kind
 
 
-def load(name: PathLike, kind: type[Model]) -> Model:
+def load[Model: Stored](name: PathLike, kind: type[Model]) -> Model:
     if (found := kind_of(name)) != kind.__struct_config__.tag:
         raise InputError(
             f'{name} holds a model of the kind "{found}", but this needs "{kind.__struct_config__.tag}".'
@@ -42,7 +36,7 @@ def load(name: PathLike, kind: type[Model]) -> Model:
     return _decoded(name, kind)
 
 
-def _decoded(name: PathLike, shape: type[Shape]) -> Shape:
+def _decoded[Shape: Stored | Header](name: PathLike, shape: type[Shape]) -> Shape:
     text = existing(name, MOST_BYTES).read_bytes().removeprefix(b"\xef\xbb\xbf")  # Notepad's mark
     try:
         found = msgspec.json.decode(text, type=shape)

@@ -12,7 +12,7 @@ from softgauge.graph import operations as ops
 from softgauge.graph.kernel import CODES, run
 from softgauge.graph.operations import AnyOperation, Graph
 
-Instruction = tuple[Any, ...]  # as the kernel describes it
+type Instruction = tuple[Any, ...]  # as the kernel describes it
 EVERY_ROW = np.empty(0, bool)
 ONE_SCAN = (np.empty((1, 0)), EVERY_ROW, np.empty(0, np.uint64), np.empty((0, 0)))
 

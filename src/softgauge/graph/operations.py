@@ -9,7 +9,7 @@ NEVER = 1e30  # stands for infinity, which JSON and PLCs lack, and fits a 32-bit
 TICK = 1e-3  # a clock within this share of a step has reached it, whatever the rounding
 MOST_NUMBERS = 50_000_000
 
-Function = Literal[
+type Function = Literal[
     "tanh", "exp", "log", "sqrt", "abs", "add", "sub", "mul", "div", "min", "max", "above", "equal", "where"
 ]
 ARGUMENTS = {"tanh": 1, "exp": 1, "log": 1, "sqrt": 1, "abs": 1, "where": 3}  # the others take two
@@ -91,7 +91,7 @@ class Previous(Operation):
     initial: list[float]
 
 
-AnyOperation = (
+type AnyOperation = (
     Input | Constant | Take | Map | Reduce | Affine | Distance | Product | Filter | Delay | Previous
 )
 

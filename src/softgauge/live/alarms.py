@@ -1,7 +1,5 @@
 """Alarms on the low and high limits of a tag or an estimate."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """From the plant file to the parts that a scan goes through."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping

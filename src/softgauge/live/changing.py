@@ -1,7 +1,5 @@
 """Changing a sensor's model: shadow, promote, roll back. Each returns a sentence that says what was done."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """`run --check`: try the plant file, the links and every tag, and write nothing to plant or store."""
 
-from __future__ import annotations
-
 import shutil
 import tempfile
 import time

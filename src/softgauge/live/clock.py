@@ -1,7 +1,5 @@
 """When to scan, and what time to call it, whatever is done to the computer's clock."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Iterator
 from threading import Event

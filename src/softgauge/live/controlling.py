@@ -1,7 +1,5 @@
 """A controller and the setpoint adviser in service. Both only advise, unless told to write."""
 
-from __future__ import annotations
-
 import math
 from concurrent.futures import Future
 from typing import Any

@@ -1,7 +1,5 @@
 """Lab results by hand: enter, amend, withdraw, and see what became of them."""
 
-from __future__ import annotations
-
 import time
 from datetime import datetime
 from typing import Any

@@ -1,7 +1,5 @@
 """A soft sensor in service: its models, its lab results, and the number that goes out."""
 
-from __future__ import annotations
-
 import logging
 import math
 import sqlite3

@@ -1,7 +1,5 @@
 """`/health` and `/metrics`, for whatever watches the watcher."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """The store's record as tables that `predict` and `fit` read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from pathlib import Path

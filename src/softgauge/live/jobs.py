@@ -1,7 +1,5 @@
 """What happens for each sensor, controller or adviser in a scan: read, work, write, record."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Executor
@@ -22,7 +20,7 @@ from softgauge.live.roles import Roles, feeding
 from softgauge.sensor import Tag
 from softgauge.sensor.checks import BAD, GOOD, STATUSES, UNCERTAIN
 
-Result = tuple[int, str, dict[str, Any]]  # a status, its reason, and the values that there are
+type Result = tuple[int, str, dict[str, Any]]  # a status, its reason, and the values that there are
 QUIET_SCANS = 20  # a flickering status is logged no more often, unless it turns bad
 encode = msgspec.msgpack.Encoder().encode
 

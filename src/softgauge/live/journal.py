@@ -1,7 +1,5 @@
 """What the service has yet to store. It is written whole or not at all, and kept while the disk refuses."""
 
-from __future__ import annotations
-
 import logging
 import sqlite3
 import time

@@ -1,7 +1,5 @@
 """Lab results that arrive by themselves: in a watched file, on an MQTT topic, or in a tag."""
 
-from __future__ import annotations
-
 import sqlite3
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -23,7 +21,8 @@ from softgauge.live.points import Input
 from softgauge.live.roles import Outline
 from softgauge.live.store import now
 
-HandIn = Callable[[str, Iterable[Lab]], object]  # takes the source's name; raises if it could not store them
+# Takes the source's name; raises if it could not store them.
+type HandIn = Callable[[str, Iterable[Lab]], object]
 
 
 @dataclass

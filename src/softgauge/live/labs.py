@@ -1,7 +1,5 @@
 """The inbox of lab results. A result is on the disk before anyone is told that it has arrived."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """What stands between an estimate and the plant: a range, a rate, and a smooth change of model."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """A plant at a glance, read from its store."""
 
-from __future__ import annotations
-
 import time
 from datetime import datetime
 from pathlib import Path

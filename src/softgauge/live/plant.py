@@ -1,12 +1,10 @@
 """The plant file. docs/live.md describes each setting."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 from msgspec import Meta, Struct, field
@@ -19,8 +17,7 @@ from softgauge.tomlfile import plain_keys, read_toml, shaped
 
 SHORTEST_PERIOD, LONGEST_PERIOD = 0.01, 86_400
 Positive = Annotated[float, Meta(gt=0)]
-Tables = dict[str, dict[str, Any]]
-Shape = TypeVar("Shape", bound=Struct)
+type Tables = dict[str, dict[str, Any]]
 
 
 class Point(Struct, forbid_unknown_fields=True):
@@ -174,7 +171,7 @@ def read_plant(name: PathLike) -> Plant:
             f'{path}: there is no time zone "{settings.timezone}". {suggestion(settings.timezone, zones)}'
         )
 
-    def section(title: str, shape: type[Shape]) -> dict[str, Shape]:
+    def section[Shape: Struct](title: str, shape: type[Shape]) -> dict[str, Shape]:
         tables = getattr(settings, title).items()
         return {key: shaped(f"{path}, [{title}.{key}]", table, shape) for key, table in tables}
 

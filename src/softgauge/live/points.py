@@ -1,7 +1,5 @@
 """Tags as a job sees them: inputs that know when they are bad, and outputs that keep within limits."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Mapping, Sequence

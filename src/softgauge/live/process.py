@@ -1,7 +1,5 @@
 """The service as a process: its log, and its signals."""
 
-from __future__ import annotations
-
 import gc
 import logging
 import re

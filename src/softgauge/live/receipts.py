@@ -1,8 +1,6 @@
 """Applying lab results. What became of each is stored in the same transaction as the correction that it
 made, so after a crash it is either both applied and marked so, or neither."""
 
-from __future__ import annotations
-
 import logging
 import math
 import sqlite3

@@ -1,7 +1,5 @@
 """Reading the stored scans back."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 

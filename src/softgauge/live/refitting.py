@@ -1,7 +1,5 @@
 """A new model from the store. The caller supplies the fit, so that the service never imports it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path

@@ -4,8 +4,6 @@ Now and then, and with every lab result, it is saved whole. To resume is to load
 stored scans since. A model that has never run warms up in the same way, from further back.
 """
 
-from __future__ import annotations
-
 import math
 import sqlite3
 import zlib

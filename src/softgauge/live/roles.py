@@ -3,8 +3,6 @@
 The store keeps its own copy of each, named by a hash, so that nothing done to the original can lose it.
 """
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """The service: it builds what the plant file asks for, and scans it until it is told to stop."""
 
-from __future__ import annotations
-
 import logging
 import sqlite3
 import time

@@ -1,7 +1,5 @@
 """The SQLite file that outlives the service. Any thread or process may open it; one service may run on it."""
 
-from __future__ import annotations
-
 import sqlite3
 import threading
 import time

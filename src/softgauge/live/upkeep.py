@@ -1,7 +1,5 @@
 """Whether a sensor is still as good as it was, and whether its shadow is better."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Sequence
 

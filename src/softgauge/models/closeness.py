@@ -4,8 +4,6 @@ It is a Gaussian process. A case's closeness is a fuzzy membership, 1 at the cas
 weighted distance (Matern 3/2). The noise has Student's tails, so that a freak case counts for little.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial
 

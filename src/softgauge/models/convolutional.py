@@ -1,7 +1,5 @@
 """A BP network whose layers slide over a picture, so that one set of weights serves every place."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,8 +9,9 @@ from numpy.lib.stride_tricks import as_strided
 
 from softgauge.arrays import Array
 
-Pair = tuple[int, int]  # down, across
-Lesson = tuple[Array, Callable[[Array], tuple[float, Array]]]  # pictures; outputs -> loss and its gradient
+type Pair = tuple[int, int]  # down, across
+# Pictures; outputs -> loss and its gradient.
+type Lesson = tuple[Array, Callable[[Array], tuple[float, Array]]]
 
 
 class Layer(msgspec.Struct, frozen=True):

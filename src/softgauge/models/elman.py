@@ -14,7 +14,8 @@ from softgauge.models.scaling import Scale
 from softgauge.models.trained import Trained
 
 MEMORY = 400  # rows before a block over which its context is built up
-Trace = tuple[Array, Array, Array]  # the inputs and the results of a run of rows, and the samples among them
+# The inputs and the results of a run of rows, and the samples among them.
+type Trace = tuple[Array, Array, Array]
 
 
 @dataclass(frozen=True)

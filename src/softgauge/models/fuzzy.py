@@ -22,7 +22,7 @@ WORDS = {
 SAMPLE = 2000  # rows on which premises are compared
 MOST_CANDIDATES = 12
 MOST_WEIGHTS = 600
-Rule = dict[int, int]  # the term of each input in its premise
+type Rule = dict[int, int]  # the term of each input in its premise
 
 
 @dataclass(eq=False, repr=False)

@@ -3,8 +3,6 @@
 The network is only as large as the data's evidence supports, so few points fit just the constants.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import combinations
@@ -15,7 +13,8 @@ from softgauge.arrays import Array
 from softgauge.graph import Signal, join, short
 from softgauge.models.centres import k_means, squared_distances
 
-Law = Callable[[Array], Array]  # from the constants, each standard normal beforehand, to each row's value
+# From the constants, each standard normal beforehand, to each row's value.
+type Law = Callable[[Array], Array]
 MOST_UNITS = 16
 SCALES = (0.25, 0.6)  # one over a unit's width, in standardised inputs
 SAMPLE = 600  # rows enough to choose a network

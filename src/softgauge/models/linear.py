@@ -178,9 +178,8 @@ class StepwiseRegressor(Regressor, Linear):
                 continue
             own = np.diag(xx) - ((inverse @ xx[inside]) * xx[inside]).sum(axis=0)
             gain = (xy - xx @ coefficients) ** 2 / np.where(~inside & (own > 1e-9 * np.diag(xx)), own, np.inf)
-            if freedom < 2 or not gain.max() * (freedom - 1) > self.f_enter * max(
-                left - gain.max(), 1e-12 * yy
-            ):
+            most = float(gain.max())
+            if freedom < 2 or not most * (freedom - 1) > self.f_enter * max(left - most, 1e-12 * yy):
                 break
             inside[gain.argmax()] = True
         return coefficients

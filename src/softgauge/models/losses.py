@@ -1,7 +1,5 @@
 """A network and its data, seen as a loss that any trainer can minimise."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Protocol
@@ -15,7 +13,7 @@ from softgauge.models.estimator import softmax
 BLOCK_BYTES = 2**19  # of Jacobian at a time: it is summed while it is still in the cache
 LEAST_CURVATURE_TERMS = 2048
 CURVATURE_TERMS_PER_WEIGHT = 8
-Rows = slice | Array
+type Rows = slice | Array
 
 
 class Network(Protocol):

@@ -1,7 +1,5 @@
 """Sums of squares and products: all that a linear model needs to know of its data."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """The mathematics of a layered network: forward, and back-propagation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """A network that stands for a plant. NARX, state-space and Elman models differ only in their wiring."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,7 +10,7 @@ from softgauge.graph import Signal, join, short, where
 from softgauge.models import plant_kernel as kernel
 
 TRANSFERS = {"tanh": kernel.TANH, "ramp": kernel.RAMP, "cubic": kernel.CUBIC, "gaussian": kernel.GAUSSIAN}
-Tap = tuple[int, int]  # an input's number, and how many rows ago
+type Tap = tuple[int, int]  # an input's number, and how many rows ago
 
 
 @dataclass(frozen=True)

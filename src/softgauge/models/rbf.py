@@ -17,7 +17,7 @@ from softgauge.models.trained import Trained
 
 SAMPLE = 1500  # rows enough to place centres and to choose a width
 WIDTHS = (2.0, 1.0, 0.5, 0.25, 0.12, 0.06, 0.03)  # times the radius of the data
-Trace = tuple[Array, Array, Array]
+type Trace = tuple[Array, Array, Array]
 
 
 @dataclass(frozen=True)

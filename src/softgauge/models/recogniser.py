@@ -5,8 +5,6 @@ of one class counts for little. PCA reduces them for a BP and an RBF network. A 
 its angle to the class that was named: distance would mostly measure how strong a known pattern is.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

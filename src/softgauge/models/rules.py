@@ -1,7 +1,5 @@
 """Short fuzzy rules for classes, found by covering: each is a product of soft thresholds."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

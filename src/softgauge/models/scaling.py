@@ -1,7 +1,5 @@
 """Bringing columns to a common scale."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal, get_args
 

@@ -27,7 +27,7 @@ EPOCHS = {
 }
 MOST_LM_WEIGHTS = 2000  # beyond this, solving for one step costs more than many passes of Adam
 MANY_GRADIENTS = 20
-Setting = float | Sequence[float]
+type Setting = float | Sequence[float]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -1,7 +1,5 @@
 """The report on advice: what it gains, and what each limit costs."""
 
-from __future__ import annotations
-
 import numpy as np
 from msgspec.structs import replace
 

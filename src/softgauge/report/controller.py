@@ -1,7 +1,5 @@
 """The report on a controller, beside the best fixed PID."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from softgauge.build.control.tuning import FIXED, NEURAL, Tuning

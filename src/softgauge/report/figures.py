@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from softgauge.arrays import Array
 
-Trace = dict[str, Any]
-Figure = dict[str, Any]
+type Trace = dict[str, Any]
+type Figure = dict[str, Any]
 BLUE, ORANGE, GREY, RED, INK = "#1f63b5", "#d9730d", "#98a2b3", "#c0362c", "#1d2939"
 COLOURS = [BLUE, ORANGE, "#12805c", "#7a5af8", RED, "#0e9384", "#b54708", "#667085"]
 MOST_POINTS = 6000

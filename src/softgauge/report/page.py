@@ -1,7 +1,5 @@
 """A report: one HTML file with everything in it. All that is given to it stays text."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache

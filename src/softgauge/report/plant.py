@@ -1,7 +1,5 @@
 """The report on an identified plant."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from softgauge.arrays import Array

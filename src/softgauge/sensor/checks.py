@@ -1,7 +1,5 @@
 """Input checks, written into the graph so that exported code makes them too."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -5,8 +5,6 @@ seconds since its newest lab sample), and then the state of each correction. Its
 `estimate`, `low`, `high` and `confidence` for each target, and `status`, `reason` and `culprit`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

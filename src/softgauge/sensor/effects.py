@@ -1,7 +1,5 @@
 """What each tag does to the estimate, found by trying it on the sensor itself."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 import numpy as np

@@ -4,8 +4,6 @@ A model's opinion is `mean + features . weights`. The weights are the state of a
 Some stay put, and some drift and fade back toward zero. The first feature is always 1.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

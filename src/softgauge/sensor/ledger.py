@@ -1,7 +1,5 @@
 """One target's lab results, applied in the order of sampling whatever the order of arrival."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from dataclasses import dataclass
 

@@ -8,7 +8,7 @@ import polars as pl
 from softgauge.arrays import Array
 from softgauge.graph import NEVER, Signal, join, where
 
-Ranking = Sequence[Array]  # the places, and their values, each with a row for each scan
+type Ranking = Sequence[Array]  # the places, and their values, each with a row for each scan
 
 
 def ranked(keys: Signal, values: Signal, count: int) -> Signal:

@@ -1,7 +1,5 @@
 """Run a sensor over a record, with each lab result arriving when it was reported."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -19,7 +17,7 @@ from softgauge.sensor.tracker import OUTPUTS, Tracker
 if TYPE_CHECKING:
     from softgauge.sensor.sensor import Sensor
 
-Arrival = tuple[int, int, int, int, float]  # row, reported, target, sampled, value
+type Arrival = tuple[int, int, int, int, float]  # row, reported, target, sampled, value
 CHUNK = 4096  # rows that are laid out for the graph at a time
 
 

@@ -1,7 +1,5 @@
 """How well a sensor did, beside what the lab results alone would have told."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING

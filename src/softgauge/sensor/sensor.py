@@ -1,7 +1,5 @@
 """A fitted sensor: what a model file holds, and what can be asked of it."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from pathlib import Path
 from typing import Any

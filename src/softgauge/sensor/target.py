@@ -1,7 +1,5 @@
 """A quantity that a sensor estimates."""
 
-from __future__ import annotations
-
 import numpy as np
 from msgspec import Struct
 

@@ -1,7 +1,5 @@
 """A sensor at work, scan by scan. Validation, replay and the live service all use this."""
 
-from __future__ import annotations
-
 import math
 import struct
 from collections.abc import Callable, Mapping, Sequence
@@ -118,7 +116,7 @@ class Tracker:
         try:
             numbers = self._numbers(values) if self._has_words else map(values.__getitem__, self._names)
             self._pack(self._row, 0, elapsed, *numbers, *ages)
-        except (KeyError, struct.error):
+        except KeyError, struct.error:
             self._pack(self._row, 0, elapsed, *self._numbers(values), *ages)
         out = self.machine.rows(self._row, self._shown)[0]
         self.time = now

@@ -14,7 +14,7 @@ with extra("vision"):
 
 ALPHABET = string.digits + string.ascii_uppercase
 HEIGHT, ROOM = 40, 6  # pixels of a capital, and above and below it for tails
-Typeface = dict[str, Array]  # each character's ink, from 0 to 255
+type Typeface = dict[str, Array]  # each character's ink, from 0 to 255
 
 # Points are "x,y" from the top left, 0 to 10. A "~" rounds the corner, ";" lifts the pen, and "|"
 # starts another form of the character.
@@ -86,7 +86,7 @@ def drawn(random: np.random.Generator) -> Typeface:
     """One weight, width and roundness for the whole face, and a form of each character."""
     width = random.uniform(0.31, random.choice([0.48, 0.66]))
     weight = random.uniform(0.07, min(0.2, 0.36 * width))
-    radius, square = random.uniform(0.1, 0.36), random.choice([0, 0.4, 0.7])
+    radius, square = random.uniform(0.1, 0.36), random.choice([0.0, 0.4, 0.7])
     bend = 2 if random.random() < 0.07 else 7  # two points make a chamfer
     serif = random.random() < 0.04
     face = {}

@@ -1,7 +1,5 @@
 """The simulated column behind a real OPC UA server on loopback, with five minutes passing in each second."""
 
-from __future__ import annotations
-
 import asyncio
 import socket
 import time

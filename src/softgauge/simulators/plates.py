@@ -1,7 +1,5 @@
 """Simulated number plates, with the legends, emblems and frames that get in a reader's way."""
 
-from __future__ import annotations
-
 import string
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -33,7 +31,7 @@ class Plate:
 
 def registration(random: Random) -> str:
     """Groups of letters or of digits, as most countries issue them, and some that are mixed."""
-    length = random.choice([3, 4, 5, 6, 6, 6, 6, 7, 7, 7, 7, 7, 8])
+    length = int(random.choice([3, 4, 5, 6, 6, 6, 6, 7, 7, 7, 7, 7, 8]))
     text, letters, mixed = "", random.random() < 0.55, random.random() < 0.14
     while length:
         size = min(int(random.choice([1, 2, 2, 3, 3, 3, 4, 4, 5])), length)
@@ -87,10 +85,10 @@ def _spaced(layout: str, face: Typeface, random: Random) -> Array:
     gap = round(random.uniform(0.02, 0.17) * HEIGHT * random.choice([1, 1, 1, 1, 1.6]))
     cell = face["H"].shape[1] * random.choice([0.3, 0.8, 1, 1])
     marks = {
-        " ": (0.1, random.choice([0.5, 0.5, 1.1])),
+        " ": (0.1, float(random.choice([0.5, 0.5, 1.1]))),
         "-": (0.15, 0.35),
         ".": (0.1, 0.15),
-        EMBLEM: (0.2, random.choice([0.45, 1.3])),
+        EMBLEM: (0.2, float(random.choice([0.45, 1.3]))),
     }
     spans, x = [], 0
     for mark in layout:

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from softgauge.arrays import Array
 
-Box = tuple[int, int, int, int]  # x, y, width, height
+type Box = tuple[int, int, int, int]  # x, y, width, height
 SOUND = "sound"
 PATCH = 96  # pixels: every defect fits in a square of this side
 Y, X = np.mgrid[:PATCH, :PATCH] - PATCH / 2

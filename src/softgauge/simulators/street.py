@@ -1,7 +1,5 @@
 """A simulated traffic camera: a plate in clutter, seen askew, blurred, noisy and compressed."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -115,7 +113,9 @@ def car(
 ) -> tuple[Array, str]:
     """A grey picture of a car's back, and its plate's text. Unless it is `worn`, the camera is perfect."""
     marks = {"L": ALPHABET[10:], "D": ALPHABET[:10], "-": "-"}
-    plate = made("".join(random.choice(list(marks[place])) for place in PATTERN), [drawn(random)], random)
+    plate = made(
+        "".join(str(random.choice(list(marks[place]))) for place in PATTERN), [drawn(random)], random
+    )
     if light:
         plate = Plate(255 - plate.picture, plate.text, plate.spans, plate.middle)
     centre = np.array(size[::-1]) * random.uniform((0.4, 0.55), (0.6, 0.7))

@@ -9,8 +9,8 @@ import numpy as np
 from softgauge.arrays import Array
 from softgauge.solvers.training import Epochs, new_run
 
-Function = Callable[[Array], tuple[float, Array]]  # a value and its gradient
-Pair = tuple[Array, Array, float]  # a step, the change of the gradient along it, and their product
+type Function = Callable[[Array], tuple[float, Array]]  # a value and its gradient
+type Pair = tuple[Array, Array, float]  # a step, the change of the gradient along it, and their product
 
 
 def bfgs(function: Function, point: Array, first_step: float = 1.0, memory: int = 20) -> Epochs:

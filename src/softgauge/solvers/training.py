@@ -1,7 +1,5 @@
 """What a trainer asks of a loss, and the one loop that stops every trainer."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import count, islice
@@ -11,7 +9,7 @@ import numpy as np
 
 from softgauge.arrays import Array
 
-Epochs = Iterator[tuple[Array, float]]  # the weights after each epoch, and their loss
+type Epochs = Iterator[tuple[Array, float]]  # the weights after each epoch, and their loss
 watchers: list[Callable[[int, int, float], None]] = []  # are told each (run, epoch, loss)
 _runs = count()
 DIVERGED = 1e6  # times the first loss

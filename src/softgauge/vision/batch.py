@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import typer
 
@@ -14,12 +14,11 @@ from softgauge.errors import InputError
 from softgauge.vision import images
 from softgauge.vision.footage import Footage, Frame
 
-Result = TypeVar("Result")
 MOST_PICTURES = 12
 
 
 @dataclass(frozen=True)
-class Done(Generic[Result]):
+class Done[Result]:
     """What came of one frame: a result, or else a problem."""
 
     name: str
@@ -29,7 +28,9 @@ class Done(Generic[Result]):
     problem: str = ""
 
 
-def each(work: Callable[[Array, Frame], Result], footage: Footage, label: str) -> Iterator[Done[Result]]:
+def each[Result](
+    work: Callable[[Array, Frame], Result], footage: Footage, label: str
+) -> Iterator[Done[Result]]:
     """In order, with a progress bar on a terminal. `work` may refuse an image with an InputError."""
 
     def attempt(frame: Frame) -> Done[Result]:

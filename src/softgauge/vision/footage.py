@@ -1,7 +1,5 @@
 """What the user names: images, folders and videos, as one run of frames."""
 
-from __future__ import annotations
-
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -20,7 +18,7 @@ from softgauge.files import PathLike, existing, whole
 from softgauge.vision import images
 
 VIDEOS = (".mp4", ".avi", ".mov", ".mkv", ".m4v", ".mpg", ".mpeg", ".wmv", ".webm", ".h264", ".mts")
-Sources = PathLike | Sequence[PathLike]
+type Sources = PathLike | Sequence[PathLike]
 
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # a damaged video is reported in our own words
 

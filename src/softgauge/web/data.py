@@ -24,7 +24,7 @@ from softgauge.web.recipes import recipe_at
 from softgauge.web.relations import relations
 
 MOST_LANES, MOST_POINTS = 12, 2000
-Span = tuple[str, str] | tuple[float, float] | None
+type Span = tuple[str, str] | tuple[float, float] | None
 routes, _reading = APIRouter(), threading.Lock()
 
 

@@ -90,7 +90,7 @@ class Folder:
     def _entry(self, path: Path) -> dict[str, Any] | None:
         try:
             facts = self.path(path).stat()
-        except (InputError, OSError):  # a link that leads outside, or a file that has just gone
+        except InputError, OSError:  # a link that leads outside, or a file that has just gone
             return None
         if path.parent.suffix == ".models" and path.is_file():  # a live store's own copies
             return None

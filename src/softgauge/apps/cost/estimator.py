@@ -1,7 +1,5 @@
 """One target's estimate: a log-linear base, the similar projects, and a BP network."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A project as numbers on which the log of a cost depends nearly linearly."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The estimator as a sensor, which also names the similar projects and the drivers."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

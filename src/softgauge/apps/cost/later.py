@@ -5,8 +5,6 @@ carried forward well within the record, share the estimate. A short record canno
 hold, so the shares are equal unless one did far worse. The interval comes from how they did together.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial

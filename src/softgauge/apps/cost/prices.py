@@ -1,7 +1,5 @@
 """A project's date, and the price level at that date."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Past projects: what is to be estimated, and from what."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """How far early estimates can be trusted, and what drives them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fit one target, and try it on projects that are left out."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The fitted gauge: what its file holds, and what it says of an image."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -12,7 +12,7 @@ from softgauge.vision.footage import Footage, Frame, Sources
 
 PLACE = {"region": int, **drawing.BOX, "strength": float}
 CLEAN = {"area": 0, "reason": "no defect was found"}
-Region = dict[str, Any]
+type Region = dict[str, Any]
 
 
 def scan(

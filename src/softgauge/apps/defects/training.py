@@ -1,7 +1,5 @@
 """Fitting the gauge from folders of images, and teaching it more later."""
 
-from __future__ import annotations
-
 import re
 import zlib
 from contextlib import suppress

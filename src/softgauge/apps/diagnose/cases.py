@@ -1,10 +1,7 @@
 """The case base, which a model carries so that it can learn from a confirmed case."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -20,7 +17,6 @@ from softgauge.errors import InputError
 from softgauge.sensor import Tag
 from softgauge.sensor.given import MISSING, given_in
 
-Cell = TypeVar("Cell")
 CAUSE = "(fault|cause|diagnosis|class|label)(type|class|code)?|rootcause|故障.*|原因"
 LEAST_CASES, MOST_CASES, MOST_CAUSES, MOST_SYMPTOMS = 6, 50_000, 100, 300
 
@@ -68,7 +64,7 @@ class Cases(Struct):
         old, added = self._symptoms(), {symptoms: row for row, symptoms in enumerate(new._symptoms())}
         kept = [row for row, symptoms in enumerate(old) if not (self.confirmed[row] and symptoms in added)]
 
-        def both(mine: list[Cell], theirs: list[Cell]) -> list[Cell]:
+        def both[Cell](mine: list[Cell], theirs: list[Cell]) -> list[Cell]:
             return [mine[row] for row in kept] + [theirs[row] for row in added.values()]
 
         return Cases(

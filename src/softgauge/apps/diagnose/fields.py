@@ -1,7 +1,5 @@
 """What the trade knows: the usual features of dissolved gases and of three-phase readings."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from itertools import combinations

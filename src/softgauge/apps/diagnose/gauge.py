@@ -1,7 +1,5 @@
 """The diagnosis as a sensor, which also gives its reasons."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -98,7 +96,7 @@ def rules_of(study: Study) -> list[tuple[str, str, int, float]]:
     rules, width = study.network.rules, study.X.shape[1]
     table = np.hstack([study.X, study.known])
     fired = evaluated(lambda row: rules.strengths(row[:width], row[width:]), table) >= FIRED
-    terms = list(map(study.symptoms.condition, rules.inputs, rules.signs > 0, rules.borders))
+    terms = list(map(study.symptoms.condition, rules.inputs, rules.signs > 0, rules.borders, strict=True))
     return [
         (
             " AND ".join(terms[at] for at in np.flatnonzero(members)),

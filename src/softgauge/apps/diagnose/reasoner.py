@@ -1,7 +1,5 @@
 """Two opinions on a case: a fuzzy neural network's, and that of the past cases near it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

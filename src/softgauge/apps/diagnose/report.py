@@ -1,7 +1,5 @@
 """How often the diagnosis is right, whether its confidence can be believed, and its rules."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

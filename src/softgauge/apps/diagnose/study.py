@@ -1,7 +1,5 @@
 """Fit on the case base, and set the confidence by cases that are left out."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from itertools import product
 

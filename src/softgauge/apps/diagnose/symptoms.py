@@ -1,7 +1,5 @@
 """Symptoms as features: numbers, yes and no, and words such as low and high."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

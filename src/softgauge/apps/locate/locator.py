@@ -1,7 +1,5 @@
 """The locator as a sensor: single fixes, repeated readings and moving tracks."""
 
-from __future__ import annotations
-
 from dataclasses import replace as changed
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Three ways from signals to a position, fitted on one survey."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

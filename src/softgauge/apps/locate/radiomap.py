@@ -1,7 +1,5 @@
 """The radio map: a log-distance law for each anchor, and a Gaussian process for the shadows."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

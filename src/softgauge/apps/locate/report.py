@@ -1,7 +1,5 @@
 """Where on the floor the locator can be trusted."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A survey: signal strengths that were read at known positions."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

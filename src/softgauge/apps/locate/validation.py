@@ -1,7 +1,5 @@
 """Try each method at positions that it never saw, and choose how to combine them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 from itertools import product

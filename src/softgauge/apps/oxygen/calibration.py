@@ -1,16 +1,15 @@
 """Fit the cell's constants and the network, and find the points that cannot be right."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from softgauge.apps.oxygen.law import ARGON, Gas, Value, speeds
+from softgauge.apps.oxygen.law import ARGON, Gas, speeds
 from softgauge.apps.oxygen.points import LEAST_POINTS, Points
 from softgauge.arrays import Array
 from softgauge.errors import InputError, check_choice
+from softgauge.graph import Signal
 from softgauge.models.lawful import Law, Lawful, gross, robust_constants
 
 # How far each constant may be from its first guess, as one standard deviation.
@@ -33,11 +32,13 @@ class Cell:
         delay = DELAY * float(constants[1])
         return self.usual_path * (1 + PATH * float(constants[0]) - delay), self.usual_time * delay
 
-    def oxygen(self, times: list[Value], celsius: Value, constants: Array) -> Value:
+    def oxygen[Value: (Array, Signal)](self, times: list[Value], celsius: Value, constants: Array) -> Value:
         sound, _ = speeds(times, *self.geometry(constants))
         return self.gas.percent(sound, celsius - THERMOMETER * float(constants[2]))
 
-    def flow(self, times: list[Value], oxygen: Array, usual_gain: float, constants: Array) -> Value:
+    def flow[Value: (Array, Signal)](
+        self, times: list[Value], oxygen: Array, usual_gain: float, constants: Array
+    ) -> Value:
         """The flow tells the delay better than the oxygen does, so it may differ from that."""
         geometry = self.geometry(oxygen + np.array([0, 0.2, 0]) * constants[2])
         _, wind = speeds(times, *geometry, SKEW * self.usual_time * float(constants[1]))
@@ -63,7 +64,9 @@ class Calibration:
         """Each from a fit without its point."""
         return self.points[self.points.references[number]] - self.fits[number].errors
 
-    def laws(self, times: list[Value], celsius: Value, constants: list[Array]) -> list[Value]:
+    def laws[Value: (Array, Signal)](
+        self, times: list[Value], celsius: Value, constants: list[Array]
+    ) -> list[Value]:
         laws = [self.cell.oxygen(times, celsius, constants[0])]
         for each in constants[1:]:
             laws.append(self.cell.flow(times, self.start[0], self.flow_gain, each))

@@ -2,14 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
 from softgauge.arrays import Array
 from softgauge.graph import Signal
 
-Value = TypeVar("Value", Array, Signal)
 GAS_CONSTANT, ATMOSPHERE, KELVIN = 8.314462, 101325.0, 273.15
 AIR_OXYGEN, AIR_ARGON = 0.2095, 0.00934
 # The argon's mole fraction with no oxygen, and its rise with the oxygen's.
@@ -49,7 +47,7 @@ class Gas:
         ideal = ratio * GAS_CONSTANT * kelvin / (shares @ MASS)
         return np.sqrt(ideal * (1 + _acoustic_virial(shares, kelvin, ratio) * ATMOSPHERE / kelvin))
 
-    def percent(self, speed: Value, celsius: Value) -> Value:
+    def percent[Value: (Array, Signal)](self, speed: Value, celsius: Value) -> Value:
         """The law turned round, as a polynomial that is within 0.003 points from -20 to 70 °C."""
         terms = _terms(speed, celsius)
         total = terms[0] * self._inverse[1] + self._inverse[0]
@@ -64,7 +62,7 @@ class Gas:
         return np.linalg.lstsq(np.column_stack([np.ones(len(percent)), *terms]), percent)[0].tolist()
 
 
-def _terms(speed: Value, celsius: Value) -> list[Value]:
+def _terms[Value: (Array, Signal)](speed: Value, celsius: Value) -> list[Value]:
     heavy = (celsius + KELVIN) * 388.0 / (speed * speed) - 1.0  # near 0 for half oxygen
     warm = (celsius - 25.0) * 0.02
     both = heavy * warm
@@ -79,7 +77,9 @@ def _acoustic_virial(shares: Array, kelvin: Array, ratio: Array) -> Array:
     return (terms * factors).sum(axis=1) * critical / (shares @ CRITICAL_PA)
 
 
-def speeds(times: list[Value], path: float, delay: float, skew: float = 0.0) -> tuple[Value, Value]:
+def speeds[Value: (Array, Signal)](
+    times: list[Value], path: float, delay: float, skew: float = 0.0
+) -> tuple[Value, Value]:
     """Of the sound and of the gas. `skew` is half the difference between the two directions' delays."""
     down, up = path / (times[0] - (delay + skew)), path / (times[-1] - (delay - skew))
     return (down + up) * 0.5, (down - up) * 0.5

@@ -1,7 +1,5 @@
 """The calibrated meter as a sensor, and its correction in the field."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

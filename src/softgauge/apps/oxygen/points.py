@@ -1,17 +1,16 @@
 """The calibration points in a table, whatever its columns are called."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from softgauge.apps.oxygen.law import KELVIN, Value
+from softgauge.apps.oxygen.law import KELVIN
 from softgauge.arrays import Array
 from softgauge.data.aliases import bare, needed_column, numeric_column
 from softgauge.data.table import Table
 from softgauge.errors import InputError
+from softgauge.graph import Signal
 
 TIME, UNIT = "(t|tof|time|transit|transittime|timeofflight)", "(us|usec|ns|ms|s|ticks|counts)?"
 DOWN, UP = (
@@ -52,7 +51,7 @@ class Points:
     def __getitem__(self, name: str) -> Array:
         return self.table.numbers[name][self.rows]
 
-    def celsius(self, reading: Value) -> Value:
+    def celsius[Value: (Array, Signal)](self, reading: Value) -> Value:
         return (
             reading - KELVIN if self.scale == "k" else (reading - 32) / 1.8 if self.scale == "f" else reading
         )

@@ -1,7 +1,5 @@
 """The calibration certificate."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

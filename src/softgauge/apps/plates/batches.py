@@ -1,7 +1,5 @@
 """Read the plates in many pictures, into one table, and draw what was read."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,5 @@
 """A user's own characters, in any script: the model that `plates fit` writes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal

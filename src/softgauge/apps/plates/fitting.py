@@ -1,7 +1,5 @@
 """Learn a user's characters, and score the networks on some that they have not seen."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial

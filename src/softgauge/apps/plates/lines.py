@@ -1,7 +1,5 @@
 """A line of characters in a picture, and the straight, evenly lit strip that is cut along it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import cv2

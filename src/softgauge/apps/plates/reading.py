@@ -1,7 +1,5 @@
 """The plates in one picture, and how far each reading can be trusted."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log, prod

@@ -1,7 +1,5 @@
 """The bundled reader: it slides along a line, and says what stands at each step and how the line lies."""
 
-from __future__ import annotations
-
 import string
 from collections.abc import Iterable
 from dataclasses import dataclass, replace

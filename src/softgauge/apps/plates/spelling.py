@@ -1,7 +1,5 @@
 """From the reader's opinion at each step along a line to the likeliest text, over every way to split it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,7 +33,8 @@ class Pattern:
 
     def fitting(self, text: Sequence[str]) -> bool:
         return not self.layouts or any(
-            len(layout) == len(text) and all(map(admits, layout, text)) for layout in self.layouts
+            len(layout) == len(text) and all(map(admits, layout, text, strict=True))
+            for layout in self.layouts
         )
 
 

@@ -1,7 +1,5 @@
 """Read a line with a user's own characters: binarise, cut into pieces, and let the networks join them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -18,8 +16,9 @@ ZOOM = 2
 HEIGHT = HIGH * ZOOM
 MARGIN = 1.2  # heights beyond the ends of a line, where a character of another script may stand
 SKIPPING = 14  # the cost, in log chance, of leaving out ink that would fill a square of a character's height
-Span = tuple[int, int]  # the first piece, and the one after the last
-Path = tuple[float, tuple[tuple[int, int, float], ...]]  # its score; each character's span, label and chance
+type Span = tuple[int, int]  # the first piece, and the one after the last
+# Its score; each character's span, label and chance.
+type Path = tuple[float, tuple[tuple[int, int, float], ...]]
 
 
 def binarised(grey: Array, line: Line) -> Array:

@@ -1,7 +1,5 @@
 """From points to a pyrometer: compare the methods on temperatures that they have not seen, and keep one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

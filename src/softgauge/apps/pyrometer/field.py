@@ -1,7 +1,5 @@
 """The temperature of every pixel, and of each hot target."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Masks of flames and hot targets: by rule, or by a BP network that has learned from a user's masks."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -133,7 +131,7 @@ def overlap(found: Array, true: Array) -> float:
     return float(np.count_nonzero(np.logical_and(found, true)) / either) if either else 1.0
 
 
-Pairs = list[tuple[str, Array, Array]]
+type Pairs = list[tuple[str, Array, Array]]
 
 
 def _halves(pairs: Pairs) -> tuple[Pairs, Pairs]:

@@ -1,7 +1,5 @@
 """The calibrated camera: a sensor from red, green and blue counts to kelvin."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -6,8 +6,6 @@ fit learns the lines and the camera's noise. A reading is then the weighted leas
 the level and 1/T, so each channel counts for as much as it knows.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from itertools import product
 

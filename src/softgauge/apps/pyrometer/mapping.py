@@ -1,7 +1,5 @@
 """Temperature maps of images and videos, written to a folder."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from itertools import chain, groupby
@@ -30,7 +28,7 @@ TURBO = cv2.applyColorMap(np.linspace(8, 250, 254).astype(np.uint8), cv2.COLORMA
 PALETTE = np.array([(0, 0, 0), *TURBO, drawing.WHITE], np.uint8)[
     :, None
 ]  # no temperature first, saturated last
-Mapped = tuple[list[dict[str, Any]], Array]
+type Mapped = tuple[list[dict[str, Any]], Array]
 
 
 def map_temperatures(

@@ -1,7 +1,5 @@
 """Which reference image a live one is most like."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import cv2

@@ -1,7 +1,5 @@
 """The ways from a colour to a temperature that a calibration compares."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 
@@ -14,8 +12,8 @@ from softgauge.graph import Signal, join
 from softgauge.models import BPRegressor, RBFRegressor, RidgeRegressor
 from softgauge.models.estimator import Regressor
 
-Formula = Callable[[Signal], Signal]  # from the three counts, as shares of full scale
-Method = Callable[[Camera, Array, Array], Formula]  # from those shares and their temperatures
+type Formula = Callable[[Signal], Signal]  # from the three counts, as shares of full scale
+type Method = Callable[[Camera, Array, Array], Formula]  # from those shares and their temperatures
 LAW = "three-colour Planck, broad bands"
 MOST_FOR_NETWORKS = 400  # points
 

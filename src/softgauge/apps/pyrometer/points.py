@@ -1,7 +1,5 @@
 """Calibration points, from a table or from pictures of a black body."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

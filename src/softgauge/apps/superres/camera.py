@@ -1,7 +1,5 @@
 """How a frame comes from the scene: a Gaussian blur, a sample at each pixel's centre, and noise."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """From files to an enlarged picture or clip: which frames, which part of them, and what size."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice

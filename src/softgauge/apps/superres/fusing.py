@@ -1,7 +1,5 @@
 """From frames to one larger picture. Brightness is reconstructed; colour is averaged and enlarged."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import median

@@ -1,7 +1,5 @@
 """How an enlarged picture compares with the truth, and with plain interpolation."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING

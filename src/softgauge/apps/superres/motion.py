@@ -1,7 +1,5 @@
 """Where each pixel of a frame lies in the chosen frame, and how far it can be trusted."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 

@@ -1,7 +1,5 @@
 """The frames' pixels as scattered samples of a spline on the scene's grid."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The scene that explains the frames: by MAP, by POCS, or by MAP within POCS's sets."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """The graph of an identified plant: checks, the networks, on-line correction, interval and status."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The networks that make the model. Each goes its own way beyond the record, so the middle ones decide."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

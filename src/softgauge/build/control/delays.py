@@ -1,7 +1,5 @@
 """Each input's dead time."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 
@@ -11,7 +9,7 @@ from softgauge.arrays import Array
 from softgauge.build.control.experiment import Experiment
 from softgauge.build.control.shapes import Shape, linear
 
-Delays = tuple[int, ...]
+type Delays = tuple[int, ...]
 MOST_DELAY = 400  # rows
 DOUBT = 0.04  # the share of the error that a long delay must gain, each time that it grows e-fold
 STRONG = 25  # an echo's square, in standard errors

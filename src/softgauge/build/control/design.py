@@ -1,7 +1,5 @@
 """What the controller needs to know of the plant, read off its model."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +12,7 @@ from softgauge.errors import InputError
 from softgauge.graph import Signal
 from softgauge.sensor import Tag
 
-Ends = tuple[float, float]
+type Ends = tuple[float, float]
 LEVELS = 25
 
 

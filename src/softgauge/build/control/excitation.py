@@ -1,7 +1,5 @@
 """Whether a record moves the plant enough to learn from, and in what way it does not."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import combinations
 

@@ -1,7 +1,5 @@
 """A record in standard units, and the ways in which a network is run over it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

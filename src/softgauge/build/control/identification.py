@@ -1,7 +1,5 @@
 """From a record to a validated model of the plant."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -26,7 +24,7 @@ from softgauge.errors import InputError, check_choice
 from softgauge.graph import short
 from softgauge.sensor.draft import NINETY_PERCENT
 
-Progress = Callable[[str], None]
+type Progress = Callable[[str], None]
 MOST_MEMORY = 5000  # scans
 USELESS = 0.9  # a free-run error, as a share of the target's spread
 RANGES = {"order": (1, 20), "lags": (1, 40), "members": (1, 24), "effort": (0.01, 20)}

@@ -4,8 +4,6 @@ An Elman network, the identifier, runs beside the plant without its dead time, a
 still on its way. A second, the tuner, sets the gains of an incremental PID on that prediction.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 

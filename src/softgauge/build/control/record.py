@@ -1,7 +1,5 @@
 """From a table to an experiment: even scans, no spikes, and unbroken stretches."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

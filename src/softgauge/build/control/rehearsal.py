@@ -1,7 +1,5 @@
 """The closed loop on the model, and the loss that tunes it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,10 +12,9 @@ from softgauge.cores import CORES, side_by_side
 from softgauge.graph import NEVER, Builder, Signal, where
 from softgauge.graph.machine import Machine
 
-Scan = tuple[
-    Signal, Signal, Signal, Signal
-]  # the setpoint, the measurement, the gain, and whether it is first
-Law = Callable[[Signal, Scan], Signal]  # from the weights and a scan to the output
+# The setpoint, the measurement, the gain, and whether it is first.
+type Scan = tuple[Signal, Signal, Signal, Signal]
+type Law = Callable[[Signal, Scan], Signal]  # from the weights and a scan to the output
 COLUMNS = ("setpoint", "noise", "gain", "load", "lateness")
 NUDGE = 1e-6
 

@@ -1,7 +1,5 @@
 """What watches over the loop: bad values, oscillation, and a plant that has changed."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from softgauge.build.control.design import Design

@@ -4,8 +4,6 @@ Each generation of shapes is bred from the best so far. The work is counted, not
 record always gives the same model.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle

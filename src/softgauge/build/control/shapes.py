@@ -1,7 +1,5 @@
 """The families of dynamic model, and how one of each is started and trained."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Training a plant's network on its simulated error."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From a model of the plant to its best fixed PID, and to a neural one that must do better."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial

@@ -1,7 +1,5 @@
 """A table that another program keeps adding to, or a finished one that is replayed row by row."""
 
-from __future__ import annotations
-
 import tempfile
 from collections.abc import Iterator
 from datetime import timedelta

@@ -1,7 +1,5 @@
 """From a serial line's bytes, however they are cut up, to readings."""
 
-from __future__ import annotations
-
 import math
 import re
 import struct

@@ -1,7 +1,5 @@
 """What every link does: connect, exchange values, say what is wrong, and try again."""
 
-from __future__ import annotations
-
 import logging
 import math
 import os
@@ -49,7 +47,7 @@ class Cell:
         self.stamp = stamp
         try:
             number = float(value)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             if isinstance(value, str) and 0 < len(value.strip()) <= MOST_TEXT:
                 self.value, self.problem = value.strip(), ""
                 return

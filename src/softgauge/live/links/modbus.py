@@ -1,7 +1,5 @@
 """A Modbus client, over TCP or a serial line (RTU)."""
 
-from __future__ import annotations
-
 import logging
 import math
 import re
@@ -177,7 +175,7 @@ class Modbus(Link):
     def _registers(self, value: float, code: str) -> list[int] | None:
         try:
             packed = struct.pack(f">{code}", value if code in "fd" or math.isnan(value) else round(value))
-        except (struct.error, OverflowError):
+        except struct.error, OverflowError:
             return None
         return list(struct.unpack(f">{len(packed) // 2}H", packed))[:: self._order]
 

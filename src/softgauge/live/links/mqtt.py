@@ -1,7 +1,5 @@
 """An MQTT client. An address is a topic, or `TOPIC#FIELD` for a field of a JSON message."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 import socket
@@ -146,13 +144,13 @@ class Mqtt(Link):
     def _read(self, cells: dict[str, Cell], payload: bytes, retained: bool) -> None:
         try:
             content = msgspec.json.decode(payload)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             content = payload.decode(errors="replace")
         fields = content if isinstance(content, dict) else {"value": content}
         fields = {name.lower(): value for name, value in fields.items()} | fields
         try:
             stamp = next((self._stamp(fields[name]) for name in TIME_FIELDS if name in fields), None)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             stamp, fields = None, dict.fromkeys(fields)
         for field, cell in cells.items():
             if retained and stamp is None:

@@ -1,12 +1,10 @@
 """An OPC UA client. It reads whole data values in batches, and writes bare values in the node's own type."""
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import Literal
 from urllib.parse import urlsplit
 
 from asyncua import ua
@@ -25,7 +23,6 @@ from softgauge.live.links.opcua_values import SMALL_COUNTS, in_type, numeric_typ
 from softgauge.live.plant import Plant
 
 logging.getLogger("asyncua").setLevel(logging.CRITICAL + 1)  # the link says what is wrong, once
-Item = TypeVar("Item")
 MOST_NODES = 2500  # in one request, whatever the server allows
 MOST_KEY_BYTES = 1_000_000
 
@@ -221,5 +218,5 @@ def _asking(nodes: list[ua.NodeId], attribute: int = AttributeIds.Value) -> list
     return [ua.ReadValueId(node, attribute) for node in nodes]
 
 
-def _batches(items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
+def _batches[Item](items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
     return (items[start : start + size] for start in range(0, len(items), size))

@@ -1,7 +1,5 @@
 """The results as a read-only OPC UA server, with each value's quality and time."""
 
-from __future__ import annotations
-
 import hmac
 from collections.abc import Mapping
 from datetime import datetime
@@ -20,7 +18,7 @@ from softgauge.live.plant import Plant
 
 NAMESPACE = "urn:softgauge"
 QUALITIES = (StatusCodes.Good, StatusCodes.Uncertain, StatusCodes.Bad)
-Shown = Mapping[str, tuple[int, Mapping[str, float | str | None]]]  # for each job, its status and values
+type Shown = Mapping[str, tuple[int, Mapping[str, float | str | None]]]  # for each job, its status and values
 
 
 class OneUser:

@@ -1,7 +1,5 @@
 """An instrument on a serial line."""
 
-from __future__ import annotations
-
 import time
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """A Gaussian process's kernel as a finite set of features, which a graph can compute."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -10,8 +10,6 @@ logs are sums of terms for the groups that a feature belongs to, such as its tag
 scale. So a few labs can settle hundreds of features.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The head's Kalman filter over a whole record, many results at a time."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from softgauge.arrays import Array

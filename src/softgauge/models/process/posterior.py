@@ -4,8 +4,6 @@ Its mean is kept whole. Of its thousands of covariances only a small head stays:
 which it is least sure, the directions in which its gains drift, and two biases.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np
