@@ -1,5 +1,6 @@
 """fit, predict and evaluate."""
 
+from annotationlib import Format
 from inspect import signature
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -124,7 +125,7 @@ def predict(
         raise InputError(f"{model} is not a model that estimates.")
     options = {"labs": labs, "lab_delay": lab_delay, "free_run": free_run or None, "warm_up": warm_up}
     given = {name: value for name, value in options.items() if value is not None}
-    if unknown := given.keys() - signature(loaded.results).parameters.keys():
+    if unknown := given.keys() - signature(loaded.results, annotation_format=Format.STRING).parameters.keys():
         raise InputError(
             f"--{min(unknown).replace('_', '-')} does not apply to the kind of model in {model}."
         )

@@ -169,7 +169,7 @@ class StepwiseRegressor(Regressor, Linear):
         for _ in range(4 * len(xx) + 1):
             inverse, coefficients = np.linalg.inv(xx[np.ix_(inside, inside)]), np.zeros(len(xx))
             coefficients[inside] = inverse @ xy[inside]
-            left, freedom = max(yy - coefficients @ xy, 1e-12 * yy, 1e-300), rows - 1 - inside.sum()
+            left, freedom = max(float(yy - coefficients @ xy), 1e-12 * yy, 1e-300), rows - 1 - inside.sum()
             if (
                 inside.any()
                 and (f := coefficients[inside] ** 2 / np.diag(inverse) * freedom / left).min() < self.f_remove
