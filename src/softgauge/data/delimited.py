@@ -10,6 +10,7 @@ from itertools import chain, islice
 from typing import IO
 
 import polars as pl
+from msgspec.structs import replace
 
 from softgauge.cores import in_turn
 from softgauge.data.cells import decimal_mark, kind_of
@@ -37,6 +38,8 @@ def read_delimited(
         as_it_is = codecs.lookup(encoding).name == "utf-8" and b"\n" in sample  # which spares two copies
         pieces = _pieces(source, stream if as_it_is else io.TextIOWrapper(stream, encoding), most_bytes)
         first = next(pieces, b"").decode().removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        if re.match(r"(?i)\s*<(!doctype|\?xml|html|table|meta)", first):
+            raise InputError(f"{source} is a web page or XML. Open it in a spreadsheet, and save it as xlsx.")
         separator = _separator(first)
         lines = io.StringIO(first)
         head = [_trimmed(row) for row in islice(_rows(lines, separator), HEAD_ROWS)]
@@ -60,6 +63,20 @@ def read_delimited(
             f"{source} is damaged: {error}. Look for a quotation mark that is never closed."
         ) from error
     return sheet
+
+
+def unfolded(sheet: Sheet, options: ReadOptions) -> Sheet:
+    """A spreadsheet that expects another separator puts each whole line of a file in one cell."""
+    filled = [(name, column) for name, column in sheet.columns.items() if column.count()]
+    if len(filled) != 1 or filled[0][1].dtype != pl.String:
+        return sheet
+    name, lines = filled[0][0], filled[0][1].drop_nulls()
+    if not lines.str.contains(r"\d[,;\t].*\d[,;\t.]").sum() > 0.8 * len(lines) or not re.search(
+        "[,;\t]", name
+    ):
+        return sheet
+    text = f"{name}\n{lines.str.join('\n').item()}\n".encode()
+    return read_delimited(sheet.source, io.BytesIO(text), replace(options, encoding="utf-8"))
 
 
 def _encoding(source: str, sample: bytes) -> str:
@@ -126,6 +143,8 @@ def _separator(text: str) -> str:
         cells = [cell for row in rows for cell in row]
         return splits, sum(len(cell) + 1 for cell in cells if kind_of(cell) in ("number", "time"))
 
+    if len(lines) > 2 and all(line.endswith(";;") and ";" not in line.rstrip(";") for line in lines):
+        return ";"  # a spreadsheet's empty columns
     merits = {separator: merit(separator) for separator in SEPARATORS}
     marks = [separator for separator in SEPARATORS if separator != " "]
     best = max(marks, key=merits.__getitem__)
@@ -171,8 +190,9 @@ def _fill(sheet: Sheet, pieces: Iterator[bytes], separator: str, layout: Layout,
 
 
 def _cut_short(piece: str, separator: str) -> bool:
-    *before, last = map(len, _rows(piece.rsplit("\n", 4)[1:], separator)) if "\n" in piece else [0]
-    return len(set(before)) == 1 and len(before) > 2 and 1 < last < before[0]
+    *before, last = _rows(piece.rsplit("\n", 4)[1:], separator) if "\n" in piece else [[]]
+    started = len(last) > 1 or "".join(last)[:1].isdigit()
+    return len(set(map(len, before))) == 1 and len(before) > 2 and started and len(last) < len(before[0])
 
 
 def _parsed_quickly(
@@ -207,7 +227,7 @@ def _parsed_quickly(
 def _parsed_by_row(sheet: Sheet, piece: bytes, separator: str, names: list[str], before: int) -> pl.DataFrame:
     rows = list(_rows(io.StringIO(piece.decode(), newline=None), separator))
     for number, row in enumerate(rows):
-        if sum(map(bool, row)) > 1 and any(_trimmed(row[len(names) :])):
+        if sum(map(bool, row)) > 1 and any(_trimmed(row[len(names) :])) and re.search(r"\d", "".join(row)):
             raise InputError(
                 f"{sheet.place(before + number)} has {len(row)} cells, but there are {len(names)} columns. "
                 f"Do {SEPARATORS[separator]} also stand inside its numbers or text? "

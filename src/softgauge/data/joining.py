@@ -1,10 +1,12 @@
 """Several tables as one: later periods below, further tags beside."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from softgauge.arrays import Array
+from softgauge.data.cells import IS_VALUE
 from softgauge.data.sheet import check_size
 from softgauge.data.table import NO_TIME, SECOND, Clock, Table, plain
 from softgauge.durations import seconds
@@ -17,6 +19,7 @@ def joined(tables: list[Table], period: str | None = None) -> Table:
         tables = [resampled(table, seconds(period)) for table in tables]
     if len(tables) == 1:
         return tables[0]
+    tables = _named_by_file(tables)
     sources = list(dict.fromkeys(table.source for table in tables))
     result = Table(", ".join(sources[:3]) + ", ..." * (len(sources) > 3), 0, {})
     if all(table.clock is None for table in tables):
@@ -29,25 +32,35 @@ def joined(tables: list[Table], period: str | None = None) -> Table:
     check_size(result.source, result.rows, len({name for table in tables for name in table.names}), remedy)
     spellings: dict[str, str] = {}
     for table, at in zip(tables, places, strict=True):
-        own = (
-            {
-                name: spellings.get(plain(name), name) if name not in result.names else name
-                for name in table.names
-            }
-            if len(sources) > 1
-            else {name: name for name in table.names}
-        )
-        spellings |= {plain(name): name for name in own.values()}
-        _merge(result, table, at, own)
+        new = [name for name in table.names if name not in result.names and len(sources) > 1]
+        table = table.renamed({name: spellings.get(plain(name), name) for name in new})
+        spellings |= {plain(name): name for name in table.names}
+        _merge(result, table, at)
         result.understood.extend(f"{table.source}: {line}" for line in table.understood)
         result.doubts.extend(f"{table.source}: {line}" for line in table.doubts)
     return result
 
 
-def _merge(result: Table, table: Table, at: Array, names: dict[str, str]) -> None:
+def _named_by_file(tables: list[Table]) -> list[Table]:
+    """Files that each hold just a "Value", over the same time, are tags. Their own names tell which."""
+    if not all(
+        table.clock and len(table.names) == 1 and IS_VALUE.fullmatch(table.names[0]) for table in tables
+    ):
+        return tables
+    starts, ends = zip(*((table.time[0], table.time[-1]) for table in tables), strict=True)
+    if (
+        min(ends) - max(starts) <= (max(ends) - min(starts)) / 2
+        or len({table.source for table in tables}) == 1
+    ):
+        return tables
+
+    return [table.renamed({table.names[0]: Path(table.source).stem}) for table in tables]
+
+
+def _merge(result: Table, table: Table, at: Array) -> None:
     for name, column in table.numbers.items():
-        if (merged := result.numbers.get(names[name])) is None:
-            merged = result.numbers[names[name]] = np.full(result.rows, np.nan)
+        if (merged := result.numbers.get(name)) is None:
+            merged = result.numbers[name] = np.full(result.rows, np.nan)
         both = np.isfinite(merged[at]) & np.isfinite(column)
         if clashes := int((~np.isclose(merged[at][both], column[both], rtol=1e-4)).sum()):
             if clashes > max(3, both.sum() / 2):
@@ -60,11 +73,11 @@ def _merge(result: Table, table: Table, at: Array, names: dict[str, str]) -> Non
             )
         merged[at] = np.where(np.isfinite(column) | np.isnan(merged[at]), column, merged[at])
     for name, column in table.words.items():
-        merged = result.words.setdefault(names[name], np.full(result.rows, "", object))
+        merged = result.words.setdefault(name, np.full(result.rows, "", object))
         merged[at] = np.where(column != "", column, merged[at])
-    result.units.update({names[name]: unit for name, unit in table.units.items()})
+    result.units.update(table.units)
     for name, counts in table.rejected.items():
-        total = result.rejected.setdefault(names[name], {})
+        total = result.rejected.setdefault(name, {})
         total.update({reason: total.get(reason, 0) + count for reason, count in counts.items()})
 
 

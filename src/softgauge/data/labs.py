@@ -90,7 +90,15 @@ def labs_of(
         )
     else:
         repeated &= np.diff(labs.sampled, prepend=0) == 0
-    return replace(labs[~repeated], notes=tuple(notes))
+    labs = labs[~repeated]
+    if replaced := len(labs) - len(labs.final()):
+        if replaced > 0.2 * len(labs) and not given.any() and table is not process:
+            raise InputError(
+                f'{table.source}: {replaced} results of "{name}" share their sampling time with another. '
+                "Give each its time of day, or name the column of sampling points with --tag-column."
+            )
+        notes.append(f'{counted(replaced, "result")} of "{name}" gave way to a later one for the same time.')
+    return replace(labs, notes=tuple(notes))
 
 
 def _is_filled_down(labs: Labs, repeated: Array, process: Table) -> bool:

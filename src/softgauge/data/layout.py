@@ -3,12 +3,15 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 from softgauge.data.cells import IS_CLOCK, TIME_WORDS, Kind, kind_of
 from softgauge.errors import InputError
 
 HEAD_ROWS = 400
 UNNAMED = "column {}"
+COUNT = re.compile(r"(?i)number of values:?")  # which PI puts between a tag's name and its values
+LABEL = re.compile(r"(?i)tag ?(name|no\.?)?:?")
 type Row = list[str]
 
 
@@ -26,6 +29,7 @@ def find_layout(source: str, head: list[Row], by_spaces: bool = False) -> Layout
     filled = [number for number, row in enumerate(head) if any(row)]
     if not filled:
         raise InputError(f"{source} is empty.")
+    _refuse_times_across(source, [head[number] for number in filled[:30]])
     body = [head[number] for number in filled[len(filled) // 2 :]]
     kinds = _column_kinds(body[:: len(body) * len(body[0]) // 20_000 + 1])
     usual = sorted(sum(map(bool, row)) for row in body)[len(body) // 2]
@@ -38,16 +42,31 @@ def find_layout(source: str, head: list[Row], by_spaces: bool = False) -> Layout
         return Layout(
             start, names, {}, kinds, f"no header, so columns are numbered; data from row {start + 1}"
         )
-    best = max(above, key=lambda number: _telling(above[number], kinds))
+    best = _naming_row(above, kinds)
     width = max(len(kinds), len(above[best]))
     rows = {number: _padded(row, width) for number, row in above.items()}
     unit_row = next(
         (row for number, row in rows.items() if number > best and _holds_units(row, kinds)), [""] * width
     )
+    kinds += ["empty"] * (width - len(kinds))
+    for column, kind in enumerate(kinds):  # a time's name may stand on another row, as in a merged cell
+        if kind == "time" and not rows[best][column] and kinds.count("time") < 3:
+            named = (row[column] for row in rows.values() if TIME_WORDS.search(row[column]))
+            rows[best][column] = next(named, "")
     names = _distinct(rows[best], [row for number, row in rows.items() if number != best])
     units = {name: unit.strip("()[]") for name, unit in zip(names, unit_row, strict=True) if unit}
-    kinds += ["empty"] * (width - len(kinds))
     return Layout(start, names, units, kinds, f"names on row {best + 1}, data from row {start + 1}")
+
+
+def _refuse_times_across(source: str, rows: list[Row]) -> None:
+    for row, below in pairwise(rows):
+        times = [place for place, cell in enumerate(row[: len(below)]) if kind_of(cell) == "time"]
+        under = [kind_of(below[place]) for place in times]
+        if len(times) > max(2, 0.7 * sum(map(bool, row))) and 2 * under.count("number") > len(times):
+            raise InputError(
+                f"{source} has its times across the columns, from {row[times[0]]} on. Save it with a row for "
+                "each time and a column for each tag (in a spreadsheet: Paste Special, Transpose)."
+            )
 
 
 def _padded(row: Row, width: int) -> Row:
@@ -76,7 +95,8 @@ def _first_data_row(head: list[Row], filled: list[int], kinds: list[Kind], usual
         return bool(found) and "text" not in found
 
     def is_header(row: Row) -> bool:
-        worded = sum(kind_of(cell) == "text" for cell in row) >= max(0.8 * usual, 1)
+        found = Counter(map(kind_of, row))  # a name such as "Error" reads as a status
+        worded = found["text"] + min(found["status"], found["text"] // 2) >= max(0.8 * usual, 1)
         return worded and not is_data(row) and not _only_lacks_numbers(row, head, kinds)
 
     if "time" not in kinds and "number" not in kinds:  # only words: the first full row names them
@@ -123,6 +143,8 @@ def _with_rows_of_odd_words(
         numeric = 2 * cells.count("number") > kinds.count("number") and any(
             _telling(head[row], kinds)[0] >= len(cells) for row in above[-3:-1]
         )
+        if COUNT.fullmatch(head[above[-1]][0]):
+            break
         if not numeric and ("time" in kinds or not _only_lacks_numbers(head[above[-1]], head, kinds)):
             break
         first = above.pop()
@@ -137,23 +159,40 @@ def _header_block(rows: list[Row], kinds: list[Kind], first: Row, by_spaces: boo
         if len(row) == len(first) - 1 and first[-1] and len(first) > 1:
             if kinds[0] == "time" and IS_CLOCK.fullmatch(first[1]):  # one name for a date and its time
                 row = [row[0], "", *row[1:]]
-            elif first[0] in ("0", "1"):  # R leaves its row numbers unnamed
+            elif first[0] in ("0", "1") or (kinds[0] == "time" and not TIME_WORDS.search(row[0])):
+                # R leaves its row numbers, or its times, unnamed.
                 row = ["", *row]
+        if COUNT.fullmatch(row[0] if row else ""):
+            continue
         described = len(_cells(row, kinds, "number", "text"))
-        if len(row) == len(kinds) if by_spaces else any(row) and 3 * described >= values:
+        if kinds.count("time") > 1:  # each tag's name may stand over its own times
+            described = max(described, sum(kind_of(cell) == "text" for cell in _cells(row, kinds, "time")))
+        wide = 3 * described >= values and not (row and row[0].startswith(("***", "===")))
+        if len(row) == len(kinds) if by_spaces else any(row) and wide:
             block[number] = row
-        elif block and any(_telling(kept, kinds)[0] >= values for kept in block.values()):
+        elif (by_spaces and len(row) > len(kinds)) or any(
+            _telling(kept, kinds)[0] >= values for kept in block.values()
+        ):
             break
     return dict(sorted(block.items()))
 
 
-def _telling(row: Row, kinds: list[Kind]) -> tuple[float, bool, bool]:
+def _naming_row(rows: dict[int, Row], kinds: list[Kind]) -> int:
+    """The most telling, unless its merged cells only group the names that repeat below it."""
+    best = max(rows, key=lambda number: _telling(rows[number], kinds))
+    names, below = (_cells(rows.get(number, []), kinds, "number") for number in (best, best + 1))
+    groups = 1 < len(names) < len(below) == kinds.count("number") and 1 < len({*below}) < len(below)
+    return best + (groups and not any(re.search("[/%°]", name) for name in below))
+
+
+def _telling(row: Row, kinds: list[Kind]) -> tuple[float, bool, bool, bool]:
     names = set(_cells(row, kinds, "number", "text", "empty"))
     worth = {"text": 1.0, "status": 1.0, "number": 0.5}
-    names_time = any(
-        TIME_WORDS.search(cell) and not cell.endswith(":") for cell in _cells(row, kinds, "time")
-    )
-    return sum(worth.get(kind_of(name), 0) for name in names), names_time, not row[0].endswith(":")
+    # Neither a label such as "Start time:" nor a format such as dd.MM.yyyy is a name.
+    over_times = [re.sub("(?i)yyyy|.*:$", "", cell) for cell in _cells(row, kinds, "time")]
+    names_time = any(map(TIME_WORDS.search, over_times))
+    size = sum(worth.get(kind_of(name), 0) for name in names)
+    return size, any(map(LABEL.fullmatch, row)), names_time, not row[0].endswith(":")
 
 
 def _holds_units(row: Row, kinds: list[Kind]) -> bool:
@@ -170,7 +209,7 @@ def _distinct(names: Row, others: list[Row]) -> list[str]:
             spanned[column] = spanned[column] or spanned[column - 1]
         variety = Counter(name for name, _ in set(zip(names, spanned, strict=True)))
         names = [
-            f"{extra} {name}".strip() if name and variety[name] > 1 else name
+            f"{extra} {name * (name.lower() != 'value')}".strip() if name and variety[name] > 1 else name
             for name, extra in zip(names, spanned, strict=True)
         ]
     return unique_names(names)

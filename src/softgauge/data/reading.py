@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from softgauge.data.delimited import unfolded
 from softgauge.data.joining import joined
 from softgauge.data.options import ReadOptions
 from softgauge.data.shapes import table_of
@@ -25,9 +26,8 @@ def read(data: Any, options: ReadOptions | None = None) -> Table:
     sources = data if isinstance(data, list | tuple) else [data]
     if not sources:
         raise InputError("No data was given. Name a file.")
-    return joined(
-        [table_of(sheet, options) for source in sources for sheet in sheets(source, options)], options.period
-    )
+    found = (unfolded(sheet, options) for source in sources for sheet in sheets(source, options))
+    return joined([table_of(sheet, options) for sheet in found], options.period)
 
 
 def options_from(given: Mapping[str, Any]) -> ReadOptions:

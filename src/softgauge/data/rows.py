@@ -64,26 +64,30 @@ def timed_rows(sheet: Sheet, group: list[str], stamps: Stamps, free: list[str]) 
     if timed.all():
         return EVERY_ROW
     untimed, lost = np.flatnonzero(~timed), []
-    last = np.flatnonzero(timed)[-1] if timed.any() else len(timed)
+    first, last = np.flatnonzero(timed)[[0, -1]] if timed.any() else (-1, len(timed))
     allowed = int(MOST_UNREADABLE * len(timed))
     for row in untimed[_filled(sheet, free, untimed)].tolist() if free else []:
         cells = _cells(sheet, row)
         written = " ".join(
             str(cell).strip() for name in group if (cell := sheet.columns[name][row]) is not None
         )
+        if written == " ".join(group):
+            _check_header(sheet, row, free, stamps.wall[timed])
         if "number" not in (kind_of(str(sheet.columns[name][row]).strip()) for name in free):
             continue
-        if any(map(IS_TOTAL.fullmatch, cells)) or (
-            last < row <= last + FOOTER_ROWS and not re.search(r"\d", written)
-        ):
+        is_margin = last < row <= last + FOOTER_ROWS or (written and row < first)  # such as the limits
+        if any(map(IS_TOTAL.fullmatch, cells)) or (is_margin and not re.search(r"\d", written)):
             sheet.understood.append(f'row {row + sheet.first_row} ("{cells[0][:30]}") is not data')
             continue
         lost.append(row)
         if len(lost) > allowed:
-            problem = f'"{written[:60]}" is not a time that can be read' if written else "the time is missing"
+            if empty := [name for name in group if sheet.columns[name][row] is None]:
+                raise InputError(
+                    f'{sheet.place(row)}: "{empty[-1]}" is empty. Fill it in, or delete the row.'
+                )
             raise InputError(
-                f"{sheet.place(row)}: {problem}. Correct it, or pass --date-order or --time if either was "
-                "mistaken."
+                f'{sheet.place(row)}: "{written[:60]}" is not a time that can be read. Correct it, or pass '
+                "--date-order or --time if either was mistaken."
             )
     if lost:
         sheet.doubts.append(
@@ -91,3 +95,11 @@ def timed_rows(sheet: Sheet, group: list[str], stamps: Stamps, free: list[str]) 
             f"{lost[0] + sheet.first_row}."
         )
     return np.flatnonzero(timed)
+
+
+def _check_header(sheet: Sheet, row: int, free: list[str], times: Array) -> None:
+    """A header may recur on each page, but not with other columns, or over other tags."""
+    cells = {name: str(sheet.columns[name][row] or "").strip() for name in free}
+    moved = any(cell in free and cell != name for name, cell in cells.items())
+    if moved or (len(free) == 1 and len(np.unique(times)) < 0.6 * len(times)):
+        raise InputError(f"{sheet.place(row)} starts another table. Save each table in a file of its own.")

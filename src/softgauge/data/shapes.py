@@ -8,15 +8,17 @@ import numpy as np
 from softgauge.arrays import Array
 from softgauge.cores import side_by_side
 from softgauge.data import roles
-from softgauge.data.cells import TIME_WORDS
+from softgauge.data.cells import IS_UNNAMED, TIME_WORDS
+from softgauge.data.describe import listed
 from softgauge.data.joining import in_time_order, joined
-from softgauge.data.long import long_table
+from softgauge.data.long import long_columns, long_table
 from softgauge.data.options import ReadOptions
+from softgauge.data.quality import Marks, judged_by, marks_of
 from softgauge.data.rows import timed_rows, untimed_rows
 from softgauge.data.sheet import Sheet
 from softgauge.data.table import NO_TIME, Clock, Table
 from softgauge.data.times import Stamps, stamps_of
-from softgauge.data.values import Values, add_column, marked, values_of
+from softgauge.data.values import Values, add_column, values_of
 from softgauge.data.zones import clock_of
 from softgauge.errors import InputError
 
@@ -43,7 +45,7 @@ def table_of(sheet: Sheet, options: ReadOptions) -> Table:
         names = list(sheet.columns)
         starts = [names.index(group[0]) for group in found.times]
         owned = [
-            [name for name in names[start:end] if name in free]
+            [name for name in names[start:end] if name in free and not _is_spacer(sheet, name)]
             for start, end in zip(starts, [*starts[1:], None], strict=True)
         ]
         parts = zip(found.times, stamps, owned, strict=False)
@@ -61,6 +63,10 @@ def table_of(sheet: Sheet, options: ReadOptions) -> Table:
     return replace(
         table, source=sheet.source, understood=sheet.understood, doubts=[*sheet.doubts, *table.doubts]
     )
+
+
+def _is_spacer(sheet: Sheet, name: str) -> bool:
+    return bool(IS_UNNAMED.fullmatch(name)) and not sheet.columns[name].count()
 
 
 def _renamed(sheet: Sheet, group: list[str], tags: list[str]) -> list[str]:
@@ -95,12 +101,27 @@ def _timed(
                 f"{sheet.source}: one of its two times has a zone and the other does not. Pass --timezone."
             )
         reports[known] = report_clock.instants
-    if not options.wide and (long := roles.long_columns(sheet, free, clock.instants, options)):
-        return long_table(sheet, free, *long, np.arange(len(stamps.wall))[rows], clock, reports, options)
-    table = replace(
-        _wide(sheet, free, rows, options), rows=len(clock.instants), clock=clock, reported=reports
-    )
+    places = np.arange(len(stamps.wall))[rows]
+    if not options.wide and (long := long_columns(sheet, free, places, clock.instants, options)):
+        return long_table(sheet, free, long, places, clock, reports, options)
+    marks = {name: found for name in free if (found := marks_of(name, sheet.columns[name], long=False))}
+    table = replace(_wide(sheet, free, rows, options), rows=len(places), clock=clock, reported=reports)
+    tags = [tag for tag in table.numbers if tag not in marks]
+    for name, found in marks.items():
+        if name != "status" or "reason" not in free:  # softgauge's own speaks of its estimate
+            _apply(sheet, table, name, found[places], judged_by(name, found, free, tags))
     return in_time_order(table)
+
+
+def _apply(sheet: Sheet, table: Table, name: str, marks: Marks, tags: list[str]) -> None:
+    for tag in tags:
+        table.numbers[tag] = marks.applied(table.numbers[tag], table.rejected.setdefault(tag, {}))
+    if tags:
+        sheet.understood.append(f'"{name}" is the quality of {listed([f'"{tag}"' for tag in tags])}')
+        for part in (table.numbers, table.words, table.units, table.rejected):
+            part.pop(name, None)
+    elif marks.rows.any():
+        sheet.doubts.append(f'"{name}" marks some rows as bad, but names no tag. It was read as words.')
 
 
 def _clock(sheet: Sheet, stamps: Stamps, rows: Array | slice, options: ReadOptions) -> Clock:
@@ -111,28 +132,16 @@ def _clock(sheet: Sheet, stamps: Stamps, rows: Array | slice, options: ReadOptio
 def _wide(sheet: Sheet, free: list[str], rows: Array | slice, options: ReadOptions) -> Table:
     table = Table(sheet.source, len(rows) if isinstance(rows, np.ndarray) else 0, {})
     places = rows if isinstance(rows, np.ndarray) else None
-    qualities = {name: sheet.columns[name][rows] for name in free if roles.QUALITY.fullmatch(name)}
 
-    def converted(name: str) -> tuple[Values, bool]:
+    free = [name for name in free if not _is_spacer(sheet, name)]
+
+    def converted(name: str) -> Values:
         column = sheet.columns.pop(name)[rows]  # each column's memory is freed as it is converted
-        return values_of(sheet, name, column, options.decimal, places), column.count() > 0
+        return values_of(sheet, name, column, options.decimal, places)
 
-    for before, name, (values, filled) in zip(
-        [None, *free], free, side_by_side(converted, free), strict=False
-    ):
-        own = name == "status" and "reason" in free  # softgauge's own, which speaks of the whole row
-        if (
-            not own
-            and (quality := roles.QUALITY.fullmatch(name))
-            and (tag := quality[1] or before or "") in table.numbers
-        ):
-            bad = roles.marked_bad(name, qualities[name], codes=False)
-            if bad is not None:
-                table.numbers[tag] = marked(table.numbers[tag], bad, table.rejected.setdefault(tag, {}))
-                sheet.understood.append(f'"{name}" is the quality of "{tag}"')
-                continue
+    for name, values in zip(free, side_by_side(converted, free), strict=True):
         if values.numbers is not None and roles.numbers_rows(name, values.numbers):
             sheet.understood.append(f'"{name}" numbers the rows')
-        elif filled or not re.fullmatch(r"column \d+", name):
+        else:
             add_column(table, name, values, sheet.units.get(name, ""))
     return table

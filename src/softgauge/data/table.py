@@ -79,6 +79,18 @@ class Table:
         values, places = np.unique(self.numbers[name], return_inverse=True)
         return np.array([f"{value:.15g}" if np.isfinite(value) else "" for value in values], object)[places]
 
+    def renamed(self, names: Mapping[str, str]) -> Table:
+        def each[Part](parts: dict[str, Part]) -> dict[str, Part]:
+            return {names.get(name, name): part for name, part in parts.items()}
+
+        return replace(
+            self,
+            numbers=each(self.numbers),
+            words=each(self.words),
+            units=each(self.units),
+            rejected=each(self.rejected),
+        )
+
     def __getitem__(self, rows: Array | slice) -> Table:
         return replace(
             self,

@@ -9,27 +9,16 @@ import numpy as np
 import polars as pl
 
 from softgauge.arrays import Array
-from softgauge.data.cells import CLOCK, MONTH, MONTHS
+from softgauge.data.cells import CLOCK, MONTH, MONTHS, RESPELLINGS
+from softgauge.data.clocks import DAY, integers, numeric_clock, since_midnight
 from softgauge.data.sheet import Sheet
 from softgauge.data.table import EPOCH, NO_TIME, SECOND
 from softgauge.errors import InputError
 
-DAY = 86_400 * SECOND
 EXCEL_1970 = 25_569
 SERIAL_DAYS = (20_000, 80_000)
-EPOCH_SECONDS = (3e8, 4.2e9)
-ZONE_HOURS = {"Z": 0, "UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3}
-CLOCK_PARTS = (
-    r"^(?P<half>[上下]午)?\s*(?P<hour>\d+)[:时](?P<minute>\d{1,2})分?(?::?(?P<second>\d{1,2}(?:[.,:]\d+)?)秒?)?"
-    r"(?:\s*(?P<meridiem>[AaPp])\.?[Mm]\.?)?\s*(?P<zone>[A-Z]+)?\s*(?:(?P<sign>[+\-])(?P<hours>\d{1,2}?)(?::?(?P<minutes>\d\d))?)?$"
-)
-RESPELLINGS = {
-    r"^(\d{4})(\d\d)(\d\d)[T _]?(\d\d):?(\d\d):?(\d\d)?(?:\.0)?(Z?)$": "${1}-${2}-${3} ${4}:${5}:${6}${7}",
-    r"^(\d{4})(\d\d)(\d\d)(?:\.0)?$": "${1}-${2}-${3}",
-    r"(\s\d\d?)\.(\d\d)(?:\.(\d\d))?$": "${1}:${2}:${3}",
-    r"(\s\d\d?)\s?([AaPp][Mm])$": "${1}:00 ${2}",
-    r":(Z?)$": "${1}",
-}
+EPOCH_SECONDS = (3e8, 2.9e9)  # beyond lie counts from 1900 or 1904
+IS_DAY_OF_YEAR = re.compile(r"(?i)doy|day ?of ?year|julian ?day|jday")
 
 
 @dataclass(frozen=True)
@@ -85,7 +74,7 @@ def _unit(known: Array) -> tuple[float, float] | None:
 
 
 def _run_together(known: Array) -> bool:
-    pattern = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d([0-5]\d)?)?"
+    pattern = r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?"
     return all(re.fullmatch(pattern, f"{number:.15g}") for number in known[:: len(known) // 50 + 1])
 
 
@@ -98,10 +87,6 @@ def as_numbers(column: pl.Series) -> pl.Series | None:
     if 2 * first.str.contains(r"^\s*[\d.,]+\s*$").sum() <= len(first) or first.str.contains(r"\..*\.").any():
         return None
     return column.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
-
-
-def _integers(column: pl.Series) -> Array:
-    return column.cast(pl.Int64, strict=False).fill_null(NO_TIME).to_numpy()
 
 
 def iso_times(column: pl.Series) -> pl.Series:
@@ -130,7 +115,7 @@ def _typed(column: pl.Series, name: str) -> Stamps | None:
             wall = seconds if seconds.n_unique() == wall.n_unique() else wall
         is_epoch = _unit(known) is not None and unit != DAY
         return Stamps(
-            _integers(wall.set(wall.abs().fill_null(0) > 2e17, None)),
+            integers(wall.set(wall.abs().fill_null(0) > 2e17, None)),
             np.zeros(len(column), np.int64) if is_epoch else None,
         )
     column = iso_times(column)
@@ -139,84 +124,66 @@ def _typed(column: pl.Series, name: str) -> Stamps | None:
     if not isinstance(column.dtype, pl.Datetime):
         return None
     zone, column = column.dtype.time_zone, column.dt.cast_time_unit("us")
-    written = _integers(column.dt.replace_time_zone(None))
-    return Stamps(written, written - _integers(column), zone) if zone else Stamps(written)
+    written = integers(column.dt.replace_time_zone(None))
+    return Stamps(written, written - integers(column), zone) if zone else Stamps(written)
 
 
 def _split(sheet: Sheet, group: Sequence[str]) -> tuple[pl.Series, Array, Array | None]:
     """The date as it is spelled, the microseconds since midnight, and the offsets if any."""
-    dates, *clocks = (sheet.columns[name] for name in group)
-    if len(group) > 2:  # year, month, day, hour and so on, each in its own column
-        parts = [
-            as_numbers(column) if as_numbers(column) is not None else column for column in (dates, *clocks)
-        ]
-        texts = [part.cast(pl.Int64, strict=False).cast(pl.String) for part in parts if part is not None]
-        clock = pl.select(
-            pl.concat_str([*texts[3:], pl.lit("00"), pl.lit("00")][: max(len(texts) - 3, 2)], separator=":")
-        ).to_series()
-        dates, clocks = (
-            texts[0] + "-" + texts[1] + "-" + texts[2],
-            [clock.new_from_index(0, len(dates)) if len(clock) == 1 else clock],
-        )
-    elif clocks and (days := _typed(dates, group[0])) is not None:
-        dates = pl.Series(days.wall).replace(NO_TIME, None).cast(pl.Datetime("us")).dt.date()
+    dates, given = _date_and_clock(sheet, group)
     text = dates.cast(pl.String).str.strip_chars().replace("", None)
-    if not text.drop_nulls().head(200).str.contains(r"\d:\d\d.*\d|[-/].*:").all():
-        for pattern, spelling in RESPELLINGS.items():
-            text = text.str.replace(pattern, spelling)
-    dates, clock = text.str.replace(CLOCK, " "), text.str.extract(CLOCK, 0)
-    if not clocks:
-        return dates, *_since_midnight(clock.fill_null("0:00"))
-    if (shares := as_numbers(clocks[0])) is not None:
-        return dates.forward_fill(), _integers(_numeric_clock(shares)), None
-    given = (
-        clocks[0]
-        .cast(pl.String)
-        .str.strip_chars()
-        .str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)$", "${1}:${2}:${3}")
-    )
+    sample = text.gather_every(len(text) // 2000 + 1)
+    for pattern, spelling in RESPELLINGS.items():
+        if sample.str.contains(pattern).any():
+            text, sample = (each.str.replace(pattern, spelling) for each in (text, sample))
+    dates = text.str.replace(CLOCK, " ")
+    if given is None:
+        return dates, *since_midnight(text.str.extract(CLOCK, 0).fill_null("0:00"))
+    if (shares := as_numbers(given)) is not None:
+        clock, offsets = integers(numeric_clock(shares)), None
+    else:
+        given = (
+            given.cast(pl.String)
+            .str.strip_chars()
+            .str.replace(r"^(\d\d?)\.(\d\d)\.(\d\d)$", "${1}:${2}:${3}")
+        )
+        if given.str.starts_with("1899-12-31").any():  # how a spreadsheet's 24:00 arrives
+            given = given.str.replace("^1900-01-01 00:00", "24:00")
+        clock, offsets = since_midnight(given.str.extract(CLOCK, 0))
     # A date is often written only on the first row of its day.
-    dates = dates.forward_fill().zip_with(given.is_not_null(), dates)
-    return dates, *_since_midnight(given.str.extract(CLOCK, 0))
+    filled = dates.forward_fill().zip_with(given.is_not_null(), dates)
+    return filled, _past_midnight(clock, dates.is_null().to_numpy()), offsets
 
 
-def _numeric_clock(numbers: pl.Series) -> pl.Series:
-    """A share of a day, as Excel counts; else hours, or hours and minutes run together."""
-    largest = float(numbers.fill_null(0).to_numpy().max(initial=0))
-    if largest <= 1:
-        return (numbers * 86_400).round() * SECOND
-    if largest <= 24:
-        return (numbers.floor() * 60 + (numbers % 1 * 100).round()) * 60 * SECOND
-    packed = numbers * 100 if largest <= 2400 else numbers
-    return (packed // 10_000 * 3600 + packed // 100 % 100 * 60 + packed % 100) * SECOND
+def _date_and_clock(sheet: Sheet, group: Sequence[str]) -> tuple[pl.Series, pl.Series | None]:
+    first, *rest = (sheet.columns[name] for name in group)
+
+    def whole(column: pl.Series) -> pl.Series:
+        numbers = as_numbers(column)
+        return (column if numbers is None else numbers).cast(pl.Int64, strict=False)
+
+    if rest and IS_DAY_OF_YEAR.fullmatch(group[1]):
+        days = pl.date(pl.lit(whole(first)), 1, 1) + pl.duration(days=pl.lit(whole(rest.pop(0)) - 1))
+        first = pl.select(days).to_series()
+    elif len(rest) > 1 and as_numbers(rest[-1]) is None:  # AM or PM has a column of its own
+        rest = [rest[0].cast(pl.String) + " " + rest[-1].cast(pl.String)]
+    elif len(rest) > 1:  # so have the year, the month and the day
+        year, month, day = (whole(part).cast(pl.String) for part in (first, *rest[:2]))
+        first, rest = year.str.pad_start(3, "0").str.pad_start(4, "2") + "-" + month + "-" + day, rest[2:]
+    if len(rest) > 1:
+        rest = [pl.select(pl.concat_str(map(whole, rest), separator=":")).to_series()]
+    if rest and (stamps := _typed(first, group[0])) is not None:
+        first = pl.Series(stamps.wall).replace(NO_TIME, None).cast(pl.Datetime("us")).dt.date()
+    return first, rest[0] if rest else None
 
 
-def _since_midnight(clock: pl.Series) -> tuple[Array, Array | None]:
-    spellings = clock.drop_nulls().unique()
-    part = spellings.str.extract_groups(CLOCK_PARTS).struct.field
-    hour, minute = part("hour").cast(pl.Int64, strict=False), part("minute").cast(pl.Int64, strict=False)
-    second = part("second").str.replace("[,:]", ".").cast(pl.Float64, strict=False).fill_null(0)
-    half = part("meridiem").str.to_lowercase().fill_null(part("half"))
-    hour = hour.zip_with(
-        half.is_null() | (hour > 12), hour % 12 + 12 * half.is_in(["p", "下午"]).cast(pl.Int64)
-    )
-    micros = (hour * 60 + minute) * 60 * SECOND + (second * SECOND).round().cast(pl.Int64)
-    micros = micros.set(((micros > DAY) | (minute > 59) | (second >= 61)).fill_null(True), None)
-    shift = part("hours").cast(pl.Int64, strict=False) * 60 + part("minutes").cast(
-        pl.Int64, strict=False
-    ).fill_null(0)
-    shift = shift * part("sign").replace_strict({"+": 1, "-": -1}, default=None, return_dtype=pl.Int64)
-    shift = (
-        shift.fill_null(part("zone").replace_strict(ZONE_HOURS, default=None, return_dtype=pl.Int64) * 60)
-        * 60
-        * SECOND
-    )
-    shift = shift.set((shift.abs() >= DAY).fill_null(False), None)
-
-    def spread(values: pl.Series) -> Array:
-        return _integers(clock.replace_strict(spellings, values, default=None, return_dtype=pl.Int64))
-
-    return spread(micros), spread(shift) if shift.count() else None
+def _past_midnight(clock: Array, undated: Array) -> Array:
+    """A night shift's 02:00 stands under the date on which the shift began."""
+    steps = np.diff(clock.clip(0), prepend=0) * (undated & (clock != NO_TIME))
+    if (steps < 0).sum() > (steps > 0).sum():  # the newest row comes first
+        return clock
+    nights = np.cumsum(steps < -DAY / 4)
+    return clock + DAY * (nights - np.maximum.accumulate(nights * ~undated))
 
 
 def _day(text: str, order: str) -> int | None:
@@ -249,7 +216,7 @@ def _day(text: str, order: str) -> int | None:
 
 def _wall(dates: pl.Series, days: dict[str, int | None], clock: Array) -> Array:
     day = (
-        _integers(dates.replace_strict(days, default=None, return_dtype=pl.Int64))
+        integers(dates.replace_strict(days, default=None, return_dtype=pl.Int64))
         if days
         else np.full(len(dates), NO_TIME)
     )
@@ -268,7 +235,7 @@ def _settled(
     spans = {order: max(valid[order]) - min(valid[order]) for order in orders}
     if "ymd" in orders:  # two-digit years: a record does not span decades with a row in each
         others = min(span for order, span in spans.items() if order != "ymd")
-        orders = ["ymd"] if 10 * spans["ymd"] < others else orders[:-1] if spans["ymd"] >= others else orders
+        orders = ["ymd"] if 10 * spans["ymd"] < others else orders[:-1] if spans["ymd"] > others else orders
     unbroken = [order for order in orders if _runs_through_midnight(_wall(dates, readings[order], clock))]
     orders = unbroken or orders
     first = readings[orders[0]]

@@ -27,8 +27,23 @@ STATES = (
 )
 STATE = {word: float(value) for pair in STATES.split() for value, word in enumerate(pair.split("/"))}
 SURE_SENTINELS = {-9999, -99999, -999999, -9999.9, -9999.99, -999.9, -999.99, -999.25}
-SURE_SENTINELS |= {-32768, -32767, -7999, -6999}
-LIKELY_SENTINELS = {-999, -200, -99, -99.9, -99.99, 999.9, 9999, 9999.9, 9999.99, 99999, 999999, 32767, 65535}
+SURE_SENTINELS |= {-32768, -32767, -7999, -6999, -8888, -888.88, 9999999, 99999999, -9999999, -99999999}
+LIKELY_SENTINELS = {
+    -999,
+    -200,
+    -99,
+    -99.9,
+    -99.99,
+    999,
+    999.9,
+    9999,
+    9999.9,
+    9999.99,
+    99999,
+    999999,
+    32767,
+    65535,
+}
 HUGE = 1e30
 CENSORED = "beyond a limit of detection"
 
@@ -87,8 +102,12 @@ def _numbers(
     odd = text.filter(numbers.is_null()).drop_nulls()
     if (decimal or sheet.decimal) == "." and not odd.str.contains(r"\d").any():
         return numbers, ""
-    parts = text.str.normalize("NFKC").str.extract_groups(
-        rf"^([$€£¥]?)\s?({NUMBER})(\s?[%$€°]\S{{0,3}}|\s[A-Za-zµμ]\S{{0,7}}|)$"
+    parts = (
+        text.str.normalize("NFKC")
+        .str.strip_chars('="')
+        .str.extract_groups(
+            rf"^([$€£¥]?)\s?({NUMBER})(\s?[%$€°]\S{{0,3}}|\s(?:deg |V )?[A-Za-zµμ]\S{{0,7}}|)$"
+        )
     )
     before, digits, after = (parts.struct.field(group) for group in "123")
     units = (before + after.str.strip_chars()).drop_nulls().unique().sort().to_list()
@@ -143,12 +162,6 @@ def _is_sentinel(code: float, known: Array) -> bool:
     if rounded in SURE_SENTINELS:
         return not len(others) or bool(np.abs(others - code).min() > 0.02 * abs(code))
     return len(others) > 2 and bool(np.abs(others - code).min() > 0.6 * abs(code))
-
-
-def marked(numbers: Array, bad: Array, rejected: dict[str, int]) -> Array:
-    if count := int((bad & np.isfinite(numbers)).sum()):
-        rejected["bad quality"] = count
-    return np.where(bad, MARKED_BAD, numbers)
 
 
 def add_column(table: Table, name: str, values: Values, unit: str) -> None:

@@ -2,7 +2,6 @@
 
 import re
 import zipfile
-from pathlib import Path
 
 import fastexcel
 import polars as pl
@@ -15,12 +14,16 @@ from softgauge.data.table import find_name
 from softgauge.errors import InputError, suggestion
 
 
-def read_workbook(source: str, content: Path | bytes, wanted: str | None) -> Sheet:
+def read_workbook(source: str, content: bytes, wanted: str | None) -> Sheet:
     try:
         book = fastexcel.read_excel(content)
         name, text = _chosen(source, book, wanted)
         # As text, numbers lose digits; as numbers, words and dates are lost. Both are needed.
         numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+        if b"opendocument" in content[:100]:
+            text = _with_durations(
+                text, book.load_sheet(name, header_row=None, skip_rows=0, dtypes="duration")
+            )
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
         raise InputError(
@@ -37,6 +40,18 @@ def read_workbook(source: str, content: Path | bytes, wanted: str | None) -> She
         all_numbers = is_number.sum() == words.count()
         sheet.columns[column] = values if all_numbers else values.cast(pl.String).zip_with(is_number, words)
     return sheet
+
+
+def _with_durations(text: pl.DataFrame, durations: fastexcel.ExcelSheet) -> pl.DataFrame:
+    """OpenDocument keeps a time of day as a duration, which comes neither as text nor as a number."""
+    filled = []
+    for words, duration in zip(text, durations.to_polars(), strict=True):
+        seconds = duration.dt.total_seconds()
+        parts = (
+            part.cast(pl.String).str.zfill(2) for part in (seconds // 3600, seconds // 60 % 60, seconds % 60)
+        )
+        filled.append(words.fill_null(pl.select(pl.concat_str(parts, separator=":")).to_series()))
+    return pl.DataFrame(filled)
 
 
 def check_workbook(source: str, archive: zipfile.ZipFile) -> None:

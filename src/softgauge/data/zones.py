@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from softgauge.arrays import Array
+from softgauge.data.clocks import DAY
 from softgauge.data.table import NO_TIME, SECOND, Clock
-from softgauge.data.times import DAY, Stamps
+from softgauge.data.times import Stamps
 from softgauge.errors import InputError, suggestion
 
 HOUR = 3600 * SECOND

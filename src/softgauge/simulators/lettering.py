@@ -86,7 +86,7 @@ def drawn(random: np.random.Generator) -> Typeface:
     """One weight, width and roundness for the whole face, and a form of each character."""
     width = random.uniform(0.31, random.choice([0.48, 0.66]))
     weight = random.uniform(0.07, min(0.2, 0.36 * width))
-    radius, square = random.uniform(0.1, 0.36), random.choice([0.0, 0.4, 0.7])
+    radius, square = random.uniform(0.1, 0.36), float(random.choice([0, 0.4, 0.7]))
     bend = 2 if random.random() < 0.07 else 7  # two points make a chamfer
     serif = random.random() < 0.04
     face = {}
