@@ -145,18 +145,26 @@ def test_structured_text(kinds, tmp_path):
         check_structured_text(SENSORS["pls"](), tmp_path, single=True)
 
 
-def test_a_function_block_rejects_a_result_whose_sample_it_has_forgotten(tmp_path):
-    export(SENSORS["pls"](), "st", tmp_path)
-    block, outcomes = FunctionBlock((tmp_path / "sensor.st").read_text("utf-8"), np.float64), []
-    usual = {
-        f"In_{name}": (port.low + port.high) / 2
-        for name, port in program_of(SENSORS["pls"](), "s").inputs.items()
-    }
-    for pin in ("Sample", "Sample", "Ready", "Ready"):
-        for edge in (False, True):
-            block(**usual, **{f"{pin}_quality": edge}, Lab_quality=block["Out_quality"], ModelAge=1e4)
-        outcomes.append(block["Outcome_quality"])
-    assert outcomes[2:] == [3, 0]
+def test_a_function_block_matches_each_result_to_its_own_sample(tmp_path):
+    export(sensor := SENSORS["pls"](), "st", tmp_path)
+    block, tracker = FunctionBlock((tmp_path / "sensor.st").read_text("utf-8"), np.float64), sensor.start()
+    ports, start, times = program_of(sensor, "s").inputs, sensor.learned_until / 1e6 + 1e4, []
+
+    def scan(**pins):
+        times.append(start + 600 * len(times))
+        values = {name: p.low + (p.high - p.low) * (0.3 + len(times) / 100) for name, p in ports.items()}
+        pins = {"Sample_quality": False, "Ready_quality": False, "For_quality": 0} | pins
+        block(**{f"In_{name}": value for name, value in values.items()}, **pins, ModelAge=1e4)
+        return tracker.step(times[-1], {ports[name].name: value for name, value in values.items()}).value
+
+    samples = [(scan(), scan(Sample_quality=True), times[-1])[1:] for _ in range(8)]
+    for number, outcome in ((0, 3), (1, 3), (4, 0), (7, 0), (5, 3)):  # unnumbered, forgotten, and overtaken
+        estimate, sampled = samples[number - 1]
+        if not outcome:
+            tracker.lab(sampled, estimate + 0.1)
+        scan(Ready_quality=True, For_quality=number, Lab_quality=estimate + 0.1)
+        assert block["Outcome_quality"] == outcome
+        assert scan() == pytest.approx(block["Out_quality"], abs=1e-9)
 
 
 @every_sensor

@@ -68,13 +68,14 @@ def test_a_scan_takes_names_in_any_case_and_text_as_a_fault():
         tracker.step("2024-02-02", {"temprature": 80})
 
 
-def test_a_tag_of_words_that_is_marked_bad_does_not_stay_good():
+@pytest.mark.parametrize("mark", [None, "Bad Input"])
+def test_a_tag_of_words_that_is_marked_bad_does_not_stay_good(mark):
     history, labs, _ = plants.plant()
     history = history.assign(grade=np.where(np.arange(len(history)) // 300 % 2, "heavy", "light"))
     labs = labs.assign(quality=labs.quality + 10 * (history.grade[labs.sampled].to_numpy() == "heavy"))
     tracker, rows = sg.fit(history, labs, "quality", model="ridge").start(), history[:12].to_dict("index")
     readings = [
-        tracker.step(time, row | {"grade": None} if time > history.index[5] else row)
+        tracker.step(time, row | {"grade": mark} if time > history.index[5] else row)
         for time, row in rows.items()
     ]
     assert (readings[5].status, readings[6].status, readings[-1].status) == ("good", "uncertain", "bad")

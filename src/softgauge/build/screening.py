@@ -10,6 +10,7 @@ from softgauge.build.formulas import Formula
 from softgauge.build.recipe import Recipe
 from softgauge.build.record import Record
 from softgauge.data import health
+from softgauge.data.cells import IS_STATUS
 from softgauge.data.table import SECOND, find_name, plain
 from softgauge.errors import InputError
 from softgauge.graph import NEVER, short
@@ -113,7 +114,11 @@ def _column(record: Record, name: str, recipe: Recipe, as_words: bool) -> Column
     history, none = record.history, np.zeros((0, 2), int)
     if as_words or name not in history.numbers:
         words, counts = np.unique(history.text(name)[record.running], return_counts=True)
-        common = {plain(word): word for word in words[np.argsort(counts)][-MOST_WORDS:] if word}
+        common = {
+            plain(word): word
+            for word in words[np.argsort(counts)][-MOST_WORDS:]
+            if word and not (record.period and IS_STATUS.fullmatch(word))  # a historian's, not the plant's
+        }
         if len(words) > 12 and (
             np.sort(counts)[-MOST_WORDS:].sum() < 0.6 * counts.sum() or 2 * len(words) > counts.sum()
         ):

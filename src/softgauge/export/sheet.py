@@ -29,13 +29,15 @@ def sheet(program: Program, single: bool) -> str:
             f"{', '.join(f'{at} = {word}' for at, word in enumerate(port.words)) or port.unit}"
         )
     pace = f"{spoken(block.period)}, as it was learned" if program.has_state and block.period else "any"
-    state = sum(map(len, code.state.values())) + sum(block.graph.width(lab.seen) for lab in program.labs)
+    sample = sum(block.graph.width(lab.seen) for lab in program.labs)
+    state = sum(map(len, code.state.values())) + sample
     lines += [
         "",
         f"Scan period:    {pace}"
         + ". Faster is fine: pass the true time between scans." * bool(program.sensor and program.has_state),
         f"Constants:      {size * sum(map(len, code.constants.values())):,} bytes",
-        f"State:          {size * state:,} bytes",
+        f"State:          {size * state:,} bytes"
+        + f", and {size * sample:,} for each lab sample that is remembered" * bool(sample),
         f"Working memory: {size * max(sum(each.scratch.values()) for each in (code.step, *code.labs)):,} "
         "bytes at most",
         f"Operations:     {pruned(program).multiply_adds:,} multiply-adds a scan"

@@ -12,6 +12,8 @@ from softgauge.export.program import Program
 from softgauge.export.routines import Routines, rendered, routines_of
 from softgauge.graph.block import Port
 
+SAMPLES = 6  # that can wait for their results at one time
+
 
 @dataclass(frozen=True)
 class Variable:
@@ -47,14 +49,17 @@ def _sections(program: Program, code: Routines, real: str) -> dict[str, list[Var
             Variable(f"Sample_{name}", "BOOL", remark="rises when the lab's sample is taken"),
             Variable(f"Ready_{name}", "BOOL", remark="rises when its result has been entered"),
             Variable(f"Lab_{name}", real, remark="that result"),
+            Variable(f"For_{name}", "DINT", remark="its sample's number, or 0 if just one sample is waiting"),
         ]
-        outputs.append(
-            Variable(f"Outcome_{name}", real, remark="0 accepted, 1 held, 2 confirmed a shift, 3 rejected")
-        )
+        outputs += [
+            Variable(f"Taken_{name}", "DINT", remark="the number of the newest sample"),
+            Variable(f"Outcome_{name}", real, remark="0 accepted, 1 held, 2 confirmed a shift, 3 rejected"),
+        ]
+        own.append(Variable(f"samples_{lab.number}", real, SAMPLES * size))
         own += [Variable(f"{role}seen_{lab.number}", real, size) for role in ("", "sample_")]
         own += [Variable(f"{role}_{lab.number}", "BOOL") for role in ("was_sampling", "was_ready")]
         own.append(Variable(f"pending_{lab.number}", "DINT"))
-        own.append(Variable(f"waited_{lab.number}", real))
+        own.append(Variable(f"waited_{lab.number}", real, SAMPLES))
     if program.labs:
         assert program.sensor
         inputs.append(
@@ -97,7 +102,7 @@ def structured_text_files(program: Program, single: bool) -> dict[str, str | byt
     code = routines_of(program, dialect, sample="sample_")
     parts = {
         "sections": {kind: each for kind, each in _sections(program, code, dialect.real).items() if each},
-        "body": rendered("body.st", program, dialect, code=code),
+        "body": rendered("body.st", program, dialect, code=code, samples=SAMPLES),
         "now": datetime.now().isoformat(timespec="seconds"),
     }
     return {

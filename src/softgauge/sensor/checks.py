@@ -7,6 +7,7 @@ import numpy as np
 from msgspec import Struct
 
 from softgauge.arrays import Array
+from softgauge.data.cells import IS_STATUS
 from softgauge.data.table import MARKED_BAD, Table, plain
 from softgauge.graph import NEVER, Signal, short, where
 
@@ -54,7 +55,9 @@ class Tag(Struct, omit_defaults=True):
             return np.nan
         known = list(map(plain, self.words))
         text = plain(f"{word:.15g}" if isinstance(word, float) else str(word))
-        return known.index(text) if text in known else len(known)
+        if text in known:
+            return known.index(text)
+        return MARKED_BAD if IS_STATUS.fullmatch(text) else len(known)
 
     def column(self, table: Table) -> Array:
         name = table.name(self.name)
