@@ -76,7 +76,8 @@ class BP(Trained):
     ) -> Array:
         smooth = all(transfer.slope for transfer in network.transfers)
         unit = float(np.mean(self.size_**2))
-        return self._train(replace(loss, network=network), start, network.groups, unit, random, smooth)
+        loss = replace(loss, network=network, ends_linearly=self.output == "linear" and not self.classifies)
+        return self._train(loss, start, network.groups, unit, random, smooth)
 
     def _start(self, network: Perceptron, random: np.random.Generator) -> Array:
         if isinstance(self.init, str):

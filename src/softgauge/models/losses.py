@@ -1,7 +1,7 @@
 """A network and its data, seen as a loss that any trainer can minimise."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -13,6 +13,8 @@ from softgauge.models.estimator import softmax
 BLOCK_BYTES = 2**19  # of Jacobian at a time: it is summed while it is still in the cache
 LEAST_CURVATURE_TERMS = 2048
 CURVATURE_TERMS_PER_WEIGHT = 8
+MOST_SETTLED_ROWS = 16_384
+LEAST_DAMPING = 1e-6  # that single precision can tell from none
 type Rows = slice | Array
 
 
@@ -45,6 +47,7 @@ class NetworkLoss:
     classifies: bool = False
     decay: float = 0.0
     samples: Array | None = None
+    ends_linearly: bool = False  # the last weights map `trace[-2]` straight to the outputs
 
     @property
     def rows(self) -> int:
@@ -54,7 +57,7 @@ class NetworkLoss:
     def size(self) -> int:
         return self.rows if self.classifies else self.targets.size
 
-    @property
+    @cached_property
     def curvature_rows(self) -> int:
         """The curvature only shapes the step, so a fair sample of the rows will do."""
         terms = max(LEAST_CURVATURE_TERMS, CURVATURE_TERMS_PER_WEIGHT * self.network.size)
@@ -72,6 +75,20 @@ class NetworkLoss:
         cast = weights.astype(self.inputs.dtype)
         total = sum(over_blocks(lambda rows: self._errors(cast, rows)[0], self.rows, 4096))
         return total / self.size + self.decay * float(weights @ weights)
+
+    def settled(self, weights: Array, damping: float, decay: float) -> tuple[Array, float]:
+        """With the last layer moved to its best place by damped least squares, where that is cheap."""
+        if not self.ends_linearly or self.rows > MOST_SETTLED_ROWS:
+            return weights, self.value(weights)
+        _, errors, _, trace = self._errors(weights.astype(self.inputs.dtype), slice(None))
+        units, weights, decay = trace[-2], weights.copy(), (decay + self.decay) * self.size
+        last = weights[-len(errors) * len(units) :].reshape(len(errors), -1)
+        products = (units @ units.T).astype(float)
+        products.flat[:: len(units) + 1] += max(damping, LEAST_DAMPING) * self.size / 2 + decay
+        step = np.linalg.solve(products, units @ errors.T + decay * last.T).T
+        last -= step
+        errors -= step.astype(units.dtype) @ units
+        return weights, float(np.vdot(errors, errors)) / self.size + self.decay * float(weights @ weights)
 
     def gradient(self, weights: Array, rows: Array | None = None) -> tuple[float, Array]:
         cast = weights.astype(self.inputs.dtype)

@@ -143,6 +143,12 @@ class Trained(Family):
 
 def _growing(loss: NetworkLoss, weights: Array, bayesian: bool, stop: solvers.Stop) -> Epochs:
     """Levenberg-Marquardt. Where its steps are dear, the long way down is first walked more cheaply."""
+
+    def steps_on(part: NetworkLoss, start: Array, damping: float = 0.03, tolerance: float = 1e-3) -> Epochs:
+        return solvers.levenberg_marquardt(
+            part, start, bayesian=bayesian, damping=damping, tolerance=tolerance, settle=part.settled
+        )
+
     sample = loss.part(slice(loss.curvature_rows)) if loss.rows > 2 * loss.curvature_rows else loss
     damping, rehearsal = 0.03, iter(list[tuple[Array, float]]())
     gradients_per_step = loss.curvature_rows * len(loss.targets) * len(weights) // (20 * sample.rows)
@@ -151,22 +157,20 @@ def _growing(loss: NetworkLoss, weights: Array, bayesian: bool, stop: solvers.St
         rehearsal = _while_it_halves(steps, gradients_per_step, stop.goal)
     elif sample is not loss and not bayesian:
         few, damping = loss.part(slice(sample.rows // 3)), 0.01
-        rehearsal = islice(solvers.levenberg_marquardt(few, weights), min(7, stop.epochs // 4))
+        rehearsal = islice(steps_on(few, weights), min(7, stop.epochs // 4))
     for weights, value in rehearsal:
         if value > stop.goal:  # only the loss on all rows may claim the goal
             yield weights, value
     if sample is not loss:
         optimism = 1 - 2 * len(weights) / sample.size
-        rehearsal = solvers.levenberg_marquardt(
-            sample, weights, bayesian=bayesian, damping=damping, tolerance=0.05
-        )
+        rehearsal = steps_on(sample, weights, damping, 0.05)
         for weights, value in islice(rehearsal, stop.epochs // 2):
             if value < stop.goal * optimism:
                 break
             if value > stop.goal:
                 yield weights, value
         damping = 1e-3
-    yield from solvers.levenberg_marquardt(loss, weights, bayesian=bayesian, damping=damping)
+    yield from steps_on(loss, weights, damping)
 
 
 def _while_it_halves(steps: Epochs, every: int, goal: float) -> Epochs:

@@ -1,6 +1,7 @@
 """Levenberg-Marquardt, with or without Bayesian regularisation."""
 
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,16 +11,27 @@ from softgauge.solvers.training import Epochs, Loss
 MOST_DAMPING = 1e8
 SETTLING_EPOCHS = 8
 FIRST_DECAY = 0.1  # divided by the number of terms
+# From the weights, a damping and a decay, to better weights and their loss.
+type Settle = Callable[[Array, float, float], tuple[Array, float]]
 
 
 def levenberg_marquardt(
-    loss: Loss, weights: Array, *, bayesian: bool = False, damping: float = 0.03, tolerance: float = 1e-3
+    loss: Loss,
+    weights: Array,
+    *,
+    bayesian: bool = False,
+    damping: float = 0.03,
+    tolerance: float = 1e-3,
+    settle: Settle | None = None,
 ) -> Epochs:
     """Solve `(H + damping I) step = -gradient`, and adapt the damping to the gain (Nielsen, 1999).
 
     If `bayesian`, minimise `loss + decay |w|^2`, and move the decay toward MacKay's (1992) estimate
     `noise * used / (size |w|^2)`, where `used` counts the weights that the data determine.
     It ends when several epochs together gain less than `tolerance` of the loss.
+
+    `settle` solves for the weights in which the loss is quadratic, after each step. That is variable
+    projection (Golub and Pereyra, 1973), and saves about a third of the epochs.
     """
     value = loss.value(weights)
     decay = FIRST_DECAY / loss.size if bayesian else 0.0
@@ -41,7 +53,7 @@ def levenberg_marquardt(
             curvature.flat[:: len(weights) + 1] = diagonal + damping
             step = np.linalg.solve(curvature, -gradient)
             trial = weights + step
-            trial_value = loss.value(trial)
+            trial, trial_value = settle(trial, damping / 10, decay) if settle else (trial, loss.value(trial))
             gain = objective - trial_value - decay * (trial @ trial)
             if gain > 0:
                 break
