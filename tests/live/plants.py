@@ -188,7 +188,9 @@ class Dcs:
         read = ua.DataValue(ua.Variant.from_python(value), ua.StatusCode(quality), stamp or datetime.now(UTC))
         self.loop.post(self.server.write_attribute_value(ua.NodeId(name, self.index), read))
 
-    def plant(self, folder, link="write = true", sensor="", top=""):
+    def plant(self, folder, link="write = true", sensor="", top="", **outputs):
+        outputs = outputs or {"estimate": "Q", "status": "ST", "heartbeat": "HB"}
+        written = ", ".join(f'{name} = "dcs:ns=2;s={node}"' for name, node in outputs.items())
         inputs = ", ".join(f'{name} = "dcs:ns=2;s={name}"' for name in USUAL)
         return plant_file(
             folder,
@@ -200,7 +202,7 @@ class Dcs:
             [sensors.q]
             model = "m.json"
             inputs = {{ {inputs} }}
-            outputs = {{ estimate = "dcs:ns=2;s=Q", status = "dcs:ns=2;s=ST", heartbeat = "dcs:ns=2;s=HB" }}
+            outputs = {{ {written} }}
             {sensor}""",
         )
 

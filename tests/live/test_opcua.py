@@ -1,3 +1,4 @@
+import math
 import signal
 import socket
 import time
@@ -89,6 +90,22 @@ def test_an_estimate_that_the_server_refuses_is_not_called_good(folder, dcs):
     with running(plant) as service:
         until(lambda: len(written(dcs, "ST")) > 2)
         assert set(written(dcs, "ST")) == {2} and "read-only" in service.site.jobs["q"].reason
+
+
+def test_an_integer_that_could_not_show_that_it_is_bad_is_never_written(folder, dcs):
+    plant = dcs.plant(folder, estimate="ST")
+    assert [each.what for each in check(read_plant(plant)) if not each.well] == ["dcs:ns=2;s=ST"]
+    with running(plant) as service:
+        more_scans(service)
+        assert service.site.jobs["q"].status == 2 and "Add a status" in service.site.jobs["q"].reason
+    assert dcs.written == []
+
+
+def test_a_bad_estimate_is_blanked_while_the_status_cannot_be_written(folder, dcs):
+    with running(dcs.plant(folder, estimate="Q", status="LAB")):
+        until(lambda: written(dcs, "Q"))
+        dcs.set("flow", 50.0, ua.StatusCodes.BadSensorFailure)
+        until(lambda: math.isnan(dcs["Q"]))
 
 
 def test_it_follows_its_namespace_through_a_server_restart(folder, new_dcs):

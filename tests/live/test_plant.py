@@ -30,6 +30,11 @@ PLC = '[links.plc]\nkind = "modbus"\nhost = "127.0.0.1"\nport = 1\n'
             'outputs = { estimate = "dcs:i=7", status = "plc:coil:0" }\n' + UA + PLC + "Write = true",
             "seem good",
         ),
+        (
+            'outputs = { estimate = "dcs:i=7", status = "plc:coil:0" }\n' + PLC + UA + "write = true",
+            'not "status"',
+        ),
+        ('when_bad = "hold"\noutputs = { estimate = "dcs:i=7" }\n' + UA + "write = true", "Add a status"),
         (UA + 'password = "x"', "keep passwords out"),
         (UA + 'user = "a"\npassword_env = "SOFTGAUGE_UNSET"', "SOFTGAUGE_UNSET is not set"),
         (UA + 'certificate = "m.json"', "all three"),

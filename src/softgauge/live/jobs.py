@@ -55,7 +55,7 @@ class Job:
     def wire(self, points: Mapping[str, str | Point], outputs: Mapping[str, str]) -> None:
         self.inputs = {name: Input(self.site.links, point) for name, point in points.items()}
         self.names = tuple(self.inputs)
-        self.outputs = Outputs(self.site.links, self.settings, outputs)
+        self.outputs = Outputs(self.site.links, self.settings, outputs, self.acts)
 
     def lay_out(self, columns: Sequence[str], model: str | None = None, shadow: str | None = None) -> None:
         self.columns = tuple(columns)
@@ -88,7 +88,7 @@ class Job:
             named = self.inputs.get(reason.removesuffix(" is missing"))
             reason += f" ({named.cause})" if named and named.cause else ""
         self.status, self.reason = status, reason
-        self.outputs.send(self.written(), status, self.acts)
+        self.outputs.send(self.written(), status)
         if status != self._logged[1] and (status == BAD or tick >= self._logged[0] + QUIET_SCANS):
             level = logging.WARNING if status == BAD else logging.INFO
             log.log(level, "%s is %s", self.name, STATUSES[status] + (reason and f": {reason}"))
@@ -98,7 +98,7 @@ class Job:
 
     def stop(self) -> None:
         self.status, self.reason, self.values = BAD, "the service has stopped", {}
-        self.outputs.send({}, BAD, self.acts)
+        self.outputs.send({}, BAD)
 
 
 class Recorder(Job):

@@ -8,9 +8,11 @@ from typing import Any
 from softgauge.durations import seconds, spoken
 from softgauge.errors import InputError, suggestion
 from softgauge.live.links import Links
-from softgauge.live.links.link import HEARTBEATS
+from softgauge.live.links.link import ADD_A_STATUS, HEARTBEATS
 from softgauge.live.plant import JobSettings, Point
 from softgauge.sensor.checks import BAD, UNCERTAIN
+
+TELLING = ("status", "heartbeat")  # the outputs that can say that the others are bad
 
 
 class Input:
@@ -50,10 +52,10 @@ class Input:
 
 
 class Output:
-    def __init__(self, links: Links, given: str | Point) -> None:
+    def __init__(self, links: Links, given: str | Point, alone: bool = False) -> None:
         self.point = Point(given) if isinstance(given, str) else given
         self.link, self.address = links.find(self.point.tag)
-        self.link.output(self.address)
+        self.link.output(self.address, alone)
 
     @property
     def problem(self) -> str:
@@ -62,36 +64,35 @@ class Output:
     def write(self, value: float) -> None:
         self.link.write(self.address, (value - self.point.offset) / self.point.scale)
 
+    def blank(self) -> None:
+        if self.link.holds_nan(self.address):
+            self.link.write(self.address, math.nan)
+
 
 class Outputs:
-    """`names` gives the column for each name that an output may have."""
+    """`names` gives the column for each name that an output may have. Those in `acts` are never blanked."""
 
-    def __init__(self, links: Links, settings: JobSettings, names: Mapping[str, str]) -> None:
-        for name in settings.outputs.keys() - {*names, "status", "heartbeat"}:
+    def __init__(
+        self, links: Links, settings: JobSettings, names: Mapping[str, str], acts: Sequence[str]
+    ) -> None:
+        for name in settings.outputs.keys() - {*names, *TELLING}:
+            raise InputError(f'there is no output "{name}". {suggestion(name, [*names, *TELLING])}')
+        told = any(name in settings.outputs for name in TELLING)
+        outputs = {
+            name: Output(links, point, alone=not told and names[name] not in acts)
+            for name, point in settings.outputs.items()
+        }
+        written = [name for name, output in outputs.items() if output.link.writes]
+        if told and written and (muted := [name for name in outputs if name not in written]):
             raise InputError(
-                f'there is no output "{name}". {suggestion(name, [*names, "status", "heartbeat"])}'
+                f'"{written[0]}" would be written, but not "{muted[0]}", so an old number could seem good. '
+                f"Set write = true on the link {outputs[muted[0]].link.name} too, or on neither."
             )
-        outputs = {name: Output(links, point) for name, point in settings.outputs.items()}
-        self._status, self._heartbeat = outputs.pop("status", None), outputs.pop("heartbeat", None)
+        if settings.when_bad == "hold" and not told and any(names[name] not in acts for name in written):
+            raise InputError('with when_bad = "hold", an old number would seem good. ' + ADD_A_STATUS)
+        self._status, self._heartbeat = (outputs.pop(name, None) for name in TELLING)
         self._values = [(names[name], output) for name, output in outputs.items()]
-        told = self._status or self._heartbeat
-        self._blanks = (settings.when_bad or ("hold" if told else "nan")) == "nan"
-        self.beat = 0
-        for name, output in outputs.items():
-            if told and told.link.writes and not output.link.writes:
-                raise InputError(
-                    f'its status would be written, but not "{name}", which would then seem good. '
-                    f"Set write = true on the link {output.link.name} too, or on neither."
-                )
-            if (
-                not told
-                and name != "output"
-                and output.link.writes
-                and not output.link.holds_nan(output.address)
-            ):
-                raise InputError(
-                    f'"{output.point.tag}" cannot show that it is bad. Add a status or a heartbeat.'
-                )
+        self._when_bad, self._acts, self.beat = settings.when_bad, acts, 0
 
     @property
     def problem(self) -> str:
@@ -112,16 +113,18 @@ class Outputs:
     def reaches(self, column: str) -> bool:
         return any(name == column and output.link.writes for name, output in self._values)
 
-    def send(self, values: Mapping[str, Any], status: int, never_blank: Sequence[str] = ()) -> None:
+    def send(self, values: Mapping[str, Any], status: int) -> None:
         """A bad status goes out before the numbers, and a good one after them."""
         bad = status == BAD
+        told = self._heartbeat or (self._status and not self._status.problem)
+        blanks = self._when_bad == "nan" if self._when_bad else not told
         if self._status and bad:
             self._status.write(BAD)
         for column, output in self._values:
             if (value := values.get(column)) is not None:
                 output.write(value)
-            elif self._blanks and column not in never_blank:
-                output.write(math.nan)
+            elif blanks and column not in self._acts:
+                output.blank()
         if self._status and not bad:
             self._status.write(min(status, UNCERTAIN))
         self.beat = (self.beat + 1) % HEARTBEATS

@@ -20,6 +20,8 @@ FIRST_RETRY, SLOWEST_RETRY = 0.1, 3.0
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 HEARTBEATS = 32768  # it counts up to what a 16-bit register holds, and starts again
 MOST_TEXT = 200  # characters in a tag's value
+ADD_A_STATUS = "Add a status or a heartbeat to the outputs."
+NO_NAN = f"an integer or a bit cannot show that it is bad. {ADD_A_STATUS}"
 
 
 class LinkSettings(Struct, kw_only=True):
@@ -74,6 +76,7 @@ class Link:
         self.stale_after = seconds(given) if given else max(3 * plant.period, self.patience)
         self.cells: dict[str, Cell] = {}
         self.outputs: dict[str, str] = {}  # for each address, why writing to it fails, if it does
+        self.alone: set[str] = set()  # the outputs that have only NaN to say that they are bad
         self.problem = "not connected yet"
         self.failures = self.garbled = self.late = 0
         self.checking = False  # then it must leave no trace at the peer
@@ -99,7 +102,7 @@ class Link:
         pass
 
     def holds_nan(self, address: str) -> bool:
-        """As far as can be told before connecting."""
+        """As far as is known. A link that learns it only by connecting must then look at `alone`."""
         return True
 
     def counts(self, address: str) -> int:
@@ -110,13 +113,17 @@ class Link:
         self.check_address(address, writing=False)
         return self.cells.setdefault(address, Cell())
 
-    def output(self, address: str) -> None:
+    def output(self, address: str, alone: bool) -> None:
         if not self.writable:
             raise InputError(f'the link "{self.name}" is of a kind that cannot write.')
         if address in self.outputs:
             raise InputError(f'two outputs go to "{self.name}:{address}".')
         self.check_address(address, writing=True)
         self.outputs[address] = ""
+        if alone and self.writes:
+            if not self.holds_nan(address):
+                raise InputError(f'"{self.name}:{address}": {NO_NAN}')
+            self.alone.add(address)
 
     def write(self, address: str, value: float) -> None:
         """It leaves at the next `flush`. While the link is down it is dropped, and never arrives late."""

@@ -18,13 +18,14 @@ from cryptography import x509
 
 from softgauge.errors import InputError
 from softgauge.files import existing
-from softgauge.live.links.link import HEARTBEATS, Link, LinkSettings, check_password_is_safe, secret
-from softgauge.live.links.opcua_values import SMALL_COUNTS, in_type, numeric_type, quality_problem
+from softgauge.live.links.link import HEARTBEATS, NO_NAN, Link, LinkSettings, check_password_is_safe, secret
+from softgauge.live.links.opcua_values import REAL, SMALL_COUNTS, in_type, numeric_type, quality_problem
 from softgauge.live.plant import Plant
 
 logging.getLogger("asyncua").setLevel(logging.CRITICAL + 1)  # the link says what is wrong, once
 MOST_NODES = 2500  # in one request, whatever the server allows
 MOST_KEY_BYTES = 1_000_000
+WRITABLE = 2  # its bit in a node's access level
 
 
 class OpcUa(Link):
@@ -60,6 +61,9 @@ class OpcUa(Link):
             raise InputError(
                 f'"{address}" is not a node, such as ns=2;s=TI101 or nsu=URI;s=TI101.'
             ) from error
+
+    def holds_nan(self, address: str) -> bool:
+        return self._types.get(address, ua.VariantType.Double) in REAL
 
     def counts(self, address: str) -> int:
         kind = self._types.get(address, ua.VariantType.Double)
@@ -137,12 +141,14 @@ class OpcUa(Link):
             )
         ]
         for address, value, declared, level in zip(addresses, values, types, levels, strict=True):
-            if (kind := numeric_type(declared, value)) and (level.to_python() or 0) & 2:
-                self._types[address], self.outputs[address] = kind, ""
+            if (kind := numeric_type(declared, value)) is None:
+                self.outputs[address] = quality_problem(level) or "it holds no number"
+            elif not (level.to_python() or 0) & WRITABLE:
+                self.outputs[address] = quality_problem(level) or "it is read-only"
+            elif address in self.alone and kind not in REAL:
+                self.outputs[address] = NO_NAN
             else:
-                self.outputs[address] = quality_problem(level) or (
-                    "it is read-only" if kind else "it holds no number"
-                )
+                self._types[address], self.outputs[address] = kind, ""
 
     async def _receive(self) -> None:
         if await self._client.get_namespace_array() != self._namespaces:  # which also proves that it lives

@@ -12,7 +12,8 @@ WHOLE = {
     for bits in (16, 32, 64)
 } | {ua.VariantType.SByte: range(-128, 128), ua.VariantType.Byte: range(256)}
 SMALL_COUNTS = {ua.VariantType.Boolean: 2, ua.VariantType.SByte: 128, ua.VariantType.Byte: 256}
-NUMERIC = {*WHOLE, ua.VariantType.Float, ua.VariantType.Double, ua.VariantType.Boolean}
+REAL = (ua.VariantType.Float, ua.VariantType.Double)
+NUMERIC = {*WHOLE, *REAL, ua.VariantType.Boolean}
 
 
 def quality_problem(read: ua.DataValue) -> str:
