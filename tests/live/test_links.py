@@ -111,7 +111,7 @@ def test_modbus_reads_more_registers_than_fit_one_request(tmp_path):
     with modbus(ModbusTcpServer, address=("127.0.0.1", port)):
         mbpoll(port, "4:int", 279, 123456)
         findings = check(read_plant(plant_file(tmp_path, f"{link}[sensors.all]\ninputs = {{ {inputs} }}")))
-    assert all(each.well for each in findings) and findings[-1].detail == "123456"
+    assert all(each.well for each in findings) and ("all: r139", True, "123456") in findings
 
 
 @posix

@@ -1,13 +1,17 @@
 """The plant file, alarms and the demo."""
 
+import socket
+
 import polars as pl
 import pytest
-from live.plants import LEARNED_HOURS, process, replayed_plant, scans, still_plant
+from live.plants import LEARNED_HOURS, plant_file, process, replayed_plant, scans, still_plant
 
 import softgauge as sg
 from softgauge.cli.live import live_demo
 from softgauge.live import desk
-from softgauge.live.plant import read_plant
+from softgauge.live.checking import check
+from softgauge.live.links.login import Login
+from softgauge.live.plant import Point, read_plant
 from softgauge.live.service import serving
 
 UA = '[links.dcs]\nkind = "opcua"\nurl = "opc.tcp://127.0.0.1:1"\n'
@@ -37,7 +41,18 @@ PLC = '[links.plc]\nkind = "modbus"\nhost = "127.0.0.1"\nport = 1\n'
         ('when_bad = "hold"\noutputs = { estimate = "dcs:i=7" }\n' + UA + "write = true", "Add a status"),
         (UA + 'password = "x"', "keep passwords out"),
         (UA + 'user = "a"\npassword_env = "SOFTGAUGE_UNSET"', "SOFTGAUGE_UNSET is not set"),
+        (UA + 'password_env = "PATH"', "needs a user"),
         (UA + 'certificate = "m.json"', "all three"),
+        (UA + 'certificate = "m.json"\nkey = "m.json"\nserver_certificate = "m.json"', "not a PEM or DER"),
+        (UA.replace("//", "//["), "url must be like"),
+        (PLC.replace('.1"', '.1:1"'), "on its own line"),
+        ('outputs = { estimate = "dcs:ns=99999;s=Q" }\n' + UA, "is not a node"),
+        ('[sensors.r]\nmodel = "models\\new.json"', "single quotes"),
+        (
+            PLC + '[sensors.r]\nmodel = "m.json"\noutputs = { status = "plc:holding:1:int16" }\n'
+            'inputs = { flow = "plc:40001:float32", heat = "file:heat", twin = "file:twin" }',
+            "would overwrite the input",
+        ),
         ('[links.x]\nkind = "profibus"', "Choose from"),
         ("limits = [5, 1]", "low below high"),
         ('labs = { value = "file:flow" }', "delay"),
@@ -52,11 +67,36 @@ def test_a_mistake_in_the_plant_file_is_explained(folder, softgauge, added, mess
     assert message in softgauge("run", still_plant(folder, added), expect=2).stderr
 
 
-def test_a_password_does_not_leave_the_machine_unencrypted():
-    from softgauge.live.links.link import check_password_is_safe
+@pytest.mark.parametrize(
+    "added",
+    [
+        UA + 'user = "a"\npassword_env = "Hunter2"',
+        UA.replace("//", "//a:Hunter2@"),
+        PLC.replace('"127', '"a:Hunter2@127'),
+        '[publish]\nurl = "opc.tcp://a:Hunter2@127.0.0.1:1"',
+    ],
+)
+def test_a_password_in_the_wrong_place_is_refused_and_not_repeated(folder, softgauge, added):
+    said = softgauge("run", still_plant(folder, added), "--check", expect=2).stderr
+    assert "password" in said.partition("plant.toml")[2] and "Hunter2" not in said
 
+
+def test_a_password_does_not_leave_the_machine_unencrypted():
     with pytest.raises(ValueError, match="unencrypted"):
-        check_password_is_safe("another machine", "s3cret", protected=False)
+        Login(user="a", password_env="PATH").password("another machine", encrypted=False)
+
+
+def test_a_tag_with_dots_needs_no_quotes(tmp_path):
+    inputs = 'FIC204.PV = "a:b"\nU1.TI101.PV = { tag = "a:c", scale = 2 }\nplain = { tag = "a:d" }'
+    read = read_plant(plant_file(tmp_path, f"[sensors.q.inputs]\n{inputs}")).jobs["q"].inputs
+    assert read == {"FIC204.PV": "a:b", "U1.TI101.PV": Point("a:c", 2), "plain": Point("a:d")}
+
+
+def test_a_check_tries_the_store_and_the_ports(folder):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        top = f'store = "now.csv/plant.db"\nhealth = {taken.getsockname()[1]}'
+        findings = check(read_plant(still_plant(folder, top=top)))
+    assert [each.what for each in findings if not each.well] == ["store", "health"]
 
 
 def test_an_alarm_waits_for_its_delay_and_clears_beyond_its_deadband(folder):

@@ -107,9 +107,7 @@ class Assembly:
                 raise InputError("labs need a model to correct.")
             return Recorder(site, roles, settings)
         job, store = Estimator(site, roles, settings), site.journal.store
-        written = {point if isinstance(point, str) else point.tag for point in settings.outputs.values()}
-        if both := written & {each.tag for each in job.inputs.values()}:
-            raise InputError(f'"{min(both)}" is both an input and an output.')
+        job.outputs.check_apart(job.inputs.values())
         model, inbox = outline(store.model_file(roles.active)), partial(hand_in, store, site.plant, roles.id)
         for given in settings.lab_sources:
             self.lab_sources.append(lab_source(site.plant, site.links, given, model, inbox))

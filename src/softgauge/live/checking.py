@@ -1,9 +1,10 @@
 """`run --check`: try the plant file, the links and every tag, and write nothing to plant or store."""
 
-import shutil
+import os
+import socket
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,7 @@ from softgauge.live.links import Links
 from softgauge.live.links.link import Link
 from softgauge.live.plant import Plant
 from softgauge.live.roles import ROLES, Roles, enrol
-from softgauge.live.store import Store, now
+from softgauge.live.store import Store, is_served, now
 from softgauge.sensor.checks import BAD, STATUSES
 
 LONGEST_WAIT = 10.0  # seconds, for a first value of each tag
@@ -50,10 +51,11 @@ def check(plant: Plant, load: Callable[[Path], Any] = load_sensor) -> list[Findi
             site.journal.begin_scan(now())
             findings = [each for link in links.values() for each in _of_link(link, allowed[link.name])]
             findings += [each for job in site.jobs.values() for each in _of_job(job)]
-            return findings + [
+            findings += [
                 Finding(f"labs from {source.name}", not source.problem, source.problem)
                 for source in parts.lab_sources
             ]
+            return [*findings, _of_store(plant.store), *_of_ports(plant, parts)]
         finally:
             for link in links.values():
                 link.stop()
@@ -69,7 +71,26 @@ def _copy_roles(real: Path, scratch: Store) -> None:
                 scratch.db.execute("INSERT INTO sensors VALUES (?, ?, ?, ?, ?, ?, ?)", roles)
                 if roles.active and roles.active != roles.filed:
                     scratch.model_file(roles.active).parent.mkdir(exist_ok=True)
-                    shutil.copy(store.model_file(roles.active), scratch.model_file(roles.active))
+                    store.model_file(roles.active).copy(scratch.model_file(roles.active))
+
+
+def _of_store(store: Path) -> Finding:
+    folder = next((each for each in store.parents if each.exists()), store.parent)
+    if folder.is_dir() and all(os.access(each, os.W_OK) for each in (folder, store) if each.exists()):
+        return Finding("store", True, str(store))
+    return Finding("store", False, f"{store} cannot be written")
+
+
+def _of_ports(plant: Plant, parts: Assembly) -> Iterator[Finding]:
+    wanted = {"health": plant.health, "publish": parts.publisher.address if parts.publisher else None}
+    for what, address in wanted.items():
+        if address and not is_served(plant.store):  # a running service has them itself
+            try:
+                family = socket.AF_INET6 if ":" in address[0] else socket.AF_INET
+                socket.create_server(address, family=family).close()
+                yield Finding(what, True, f"port {address[1]} is free")
+            except OSError as error:
+                yield Finding(what, False, f"port {address[1]} cannot be used: {error.strerror}")
 
 
 def _of_link(link: Link, writes: bool) -> list[Finding]:

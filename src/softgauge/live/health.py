@@ -86,8 +86,7 @@ def _family(name: str, text: str, labels: list[str], rows: Iterable[Any]) -> Met
 
 
 @contextmanager
-def reporting(service: Service, address: str) -> Iterator[None]:
-    """`address` is HOST:PORT, or a port on loopback."""
+def reporting(service: Service, address: tuple[str, int]) -> Iterator[None]:
     registry = CollectorRegistry()
     registry.register(Metrics(service))
     ProcessCollector(registry=registry)
@@ -118,12 +117,11 @@ def reporting(service: Service, address: str) -> Iterator[None]:
     class Server(ThreadingHTTPServer):
         allow_reuse_address = os.name != "nt"  # there it would let two services share the port
 
-    host, _, port = address.rpartition(":")
     try:
-        server = Server((host or "127.0.0.1", int(port)), Handler)
-    except (OSError, ValueError, OverflowError) as error:
+        server = Server(address, Handler)
+    except OSError as error:
         raise InputError(
-            f'health = "{address}" cannot be served: {error}. Give a free port, such as 9464.'
+            f"health cannot be served at {address[0]}:{address[1]}: {error}. Give a free port, such as 9464."
         ) from error
     with server:
         Thread(target=server.serve_forever, args=[0.1], daemon=True).start()

@@ -1,6 +1,8 @@
 """The plant file. docs/live.md describes each setting."""
 
 import math
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -16,6 +18,7 @@ from softgauge.files import PathLike
 from softgauge.tomlfile import plain_keys, read_toml, shaped
 
 SHORTEST_PERIOD, LONGEST_PERIOD = 0.01, 86_400
+BY_NAME = ("inputs", "outputs", "limits", "max_rate")
 Positive = Annotated[float, Meta(gt=0)]
 type Tables = dict[str, dict[str, Any]]
 
@@ -121,6 +124,8 @@ class Plant:
     alarms: dict[str, AlarmSettings]
 
     def file(self, name: str) -> Path:
+        if re.search(r"[\x00-\x1f]", name):  # TOML has read the \t of "C:\temp" as a tab
+            raise InputError(f"{self.path}: write the path {name!r} in single quotes, for its backslashes.")
         return self.path.parent / name.replace("\\", "/")
 
     @property
@@ -140,6 +145,16 @@ class Plant:
     def replays(self) -> bool:
         return any(link.get("replay") for link in self.settings.links.values())
 
+    @property
+    def health(self) -> tuple[str, int] | None:
+        """Where `/health` and `/metrics` are served."""
+        if (given := self.settings.health) is None:
+            return None
+        host, _, port = str(given).rpartition(":")
+        if not port.isdecimal() or int(port) > 65535:
+            raise InputError(f'{self.path}: health must be a port, such as 9464, or "HOST:PORT".')
+        return host or "127.0.0.1", int(port)
+
     def job(self, name: str) -> JobSettings:
         if name not in self.jobs:
             raise InputError(f'{self.path} has no sensor "{name}". {suggestion(name, self.jobs)}')
@@ -157,7 +172,15 @@ class Plant:
 
 def read_plant(name: PathLike) -> Plant:
     path = Path(name)
-    settings = shaped(str(path), read_toml(path), Settings)
+    tables = plain_keys(read_toml(path))
+    for key in tables.keys() & {"period", "keep"}:
+        try:
+            seconds(tables[key])
+        except InputError as error:
+            raise InputError(f"{path}, {key}: {error}") from error
+    if "period" not in tables:
+        raise InputError(f'{path} needs a line such as period = "10s", above its first [table].')
+    settings = shaped(str(path), tables, Settings)
     settings.links = {key: plain_keys(table) for key, table in settings.links.items()}
     period = seconds(settings.period)
     if not SHORTEST_PERIOD <= period <= LONGEST_PERIOD:
@@ -172,8 +195,10 @@ def read_plant(name: PathLike) -> Plant:
         )
 
     def section[Shape: Struct](title: str, shape: type[Shape]) -> dict[str, Shape]:
-        tables = getattr(settings, title).items()
-        return {key: shaped(f"{path}, [{title}.{key}]", table, shape) for key, table in tables}
+        return {
+            name: shaped(f"{path}, [{title}.{name}]", _with_whole_names(table), shape)
+            for name, table in getattr(settings, title).items()
+        }
 
     jobs: dict[str, JobSettings] = {
         **section("sensors", SensorSettings),
@@ -186,3 +211,19 @@ def read_plant(name: PathLike) -> Plant:
         raise InputError(f"{path} has nothing to run. Add a table such as [sensors.purity].")
     zone = ZoneInfo(settings.timezone) if settings.timezone else None
     return Plant(path, settings, period, zone, jobs, section("alarms", AlarmSettings))
+
+
+def _with_whole_names(job: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: dict(_undotted(value)) if key in BY_NAME and isinstance(value, dict) else value
+        for key, value in plain_keys(job).items()
+    }
+
+
+def _undotted(table: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    """Most tags have a dot, and TOML takes an unquoted `FIC204.PV = ...` for a table within a table."""
+    for name, value in table.items():
+        if isinstance(value, dict) and value and value.keys().isdisjoint(Point.__struct_fields__):
+            yield from ((f"{name}.{rest}", each) for rest, each in _undotted(value))
+        else:
+            yield name, value

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from softgauge.durations import seconds, spoken
@@ -19,8 +20,8 @@ class Input:
     def __init__(self, links: Links, given: str | Point) -> None:
         point = Point(given) if isinstance(given, str) else given
         self.tag, self.cause = point.tag, ""
-        self.link, address = links.find(point.tag)
-        self.cell = self.link.input(address)
+        self.link, self.address = links.find(point.tag)
+        self.cell = self.link.input(self.address)
         self._scaling = None if (point.scale, point.offset) == (1, 0) else (point.scale, point.offset)
         own = seconds(point.stale_after) if point.stale_after else None
         # A server may stamp a value only when it changes, so a polled tag's stamp counts only if asked for.
@@ -109,6 +110,12 @@ class Outputs:
             if output and output.problem:
                 return f"{output.point.tag} cannot be written: {output.problem}"
         return ""
+
+    def check_apart(self, inputs: Iterable[Input]) -> None:
+        every = [self._status, self._heartbeat, *(output for _, output in self._values)]
+        for read, output in product(inputs, filter(None, every)):
+            if read.link is output.link and read.link.overlap(read.address, output.address):
+                raise InputError(f'the output "{output.point.tag}" would overwrite the input "{read.tag}".')
 
     def reaches(self, column: str) -> bool:
         return any(name == column and output.link.writes for name, output in self._values)

@@ -180,9 +180,9 @@ def serving(
             parts = Assembly(site, {name: enrol(store, plant, name) for name in plant.jobs})
         site.load = load
         service = Service(plant, site, parts)
-        if plant.settings.health is not None:
+        if plant.health:
             with extra("live"):
                 from softgauge.live.health import reporting
-            stack.enter_context(reporting(service, str(plant.settings.health)))
+            stack.enter_context(reporting(service, plant.health))
         stack.enter_context(service._started())
         yield service

@@ -1,9 +1,11 @@
 """Ways into the plant. Each link works on a thread of its own, so a scan never waits for one."""
 
+import re
 from importlib import import_module
 
 from softgauge.errors import InputError, check_choice, extra, suggestion
 from softgauge.live.links.link import Link
+from softgauge.live.links.login import NO_PASSWORDS
 from softgauge.live.plant import Plant
 from softgauge.tomlfile import shaped
 
@@ -20,12 +22,13 @@ class Links(dict[str, Link]):
     def __init__(self, plant: Plant) -> None:
         for name, table in plant.settings.links.items():
             where, settings = f"{plant.path}, [links.{name}]", dict(table)
-            if "password" in settings or "@" in str(settings.get("url", "")):
+            if "password" in settings or "@" in (host := str(settings.get("host", ""))):
+                raise InputError(f"{where}: {NO_PASSWORDS}")
+            if "/" in host or host.count(":") == 1:
                 raise InputError(
-                    f"{where}: keep passwords out of this file. Give user, and password_env with the name "
-                    "of an environment variable."
+                    f"{where}: host is only a name or an address. Give port = N on its own line."
                 )
-            kind = str(settings.pop("kind", "")).lower()
+            kind = re.sub(r"[ _-]", "", str(settings.pop("kind", "")).lower())
             check_choice(f"{where}: kind", kind, KINDS)
             module, _, title = KINDS[kind].partition(":")
             with extra("live"):

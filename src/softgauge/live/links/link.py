@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +16,6 @@ from softgauge.live.plant import Plant
 
 log = logging.getLogger("softgauge")
 FIRST_RETRY, SLOWEST_RETRY = 0.1, 3.0
-LOOPBACK = ("localhost", "127.0.0.1", "::1")
 HEARTBEATS = 32768  # it counts up to what a 16-bit register holds, and starts again
 MOST_TEXT = 200  # characters in a tag's value
 ADD_A_STATUS = "Add a status or a heartbeat to the outputs."
@@ -100,6 +98,10 @@ class Link:
 
     def close(self) -> None:
         pass
+
+    def overlap(self, one: str, other: str) -> bool:
+        """Whether writing to one address would change the other."""
+        return one.replace(" ", "") == other.replace(" ", "")
 
     def holds_nan(self, address: str) -> bool:
         """As far as is known. A link that learns it only by connecting must then look at `alone`."""
@@ -207,17 +209,3 @@ class Link:
             self._unsent = {}
         for cell in self.cells.values():
             cell.problem = "no value has arrived since the link was lost"
-
-
-def secret(variable: str | None) -> str | None:
-    if variable and variable not in os.environ:
-        raise InputError(f"the environment variable {variable} is not set. Put the password in it.")
-    return os.environ[variable] if variable else None
-
-
-def check_password_is_safe(host: str | None, password: str | None, protected: bool) -> None:
-    if password and not protected and host not in LOOPBACK:
-        raise InputError(
-            "the password could cross the network unencrypted. "
-            "Set up encryption, or say plain_password = true."
-        )

@@ -79,13 +79,13 @@ class Modbus(Link):
             raise InputError(f'"{address}" lies outside what Modbus can address.')
         if writing and table not in ("holding", "coil"):
             raise InputError(f'"{address}": only holding registers and coils can be written.')
-        for other in (self._places[each] for each in self.outputs if writing):
-            if (other.unit, other.table) == (
-                place.unit,
-                table,
-            ) and other.start < place.end > start < other.end:
-                raise InputError(f'"{address}" overlaps another output. A 32-bit value takes two registers.')
         self._places[address] = place
+        if writing and any(self.overlap(address, other) for other in self.outputs):
+            raise InputError(f'"{address}" overlaps another output. A 32-bit value takes two registers.')
+
+    def overlap(self, one: str, other: str) -> bool:
+        a, b = self._places[one], self._places[other]
+        return (a.unit, a.table) == (b.unit, b.table) and a.start < b.end and b.start < a.end
 
     def counts(self, address: str) -> int:
         return HEARTBEATS if self._places[address].code else 2

@@ -16,34 +16,28 @@ from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
 from softgauge.errors import InputError
-from softgauge.files import existing
-from softgauge.live.links.link import Cell, Link, LinkSettings, check_password_is_safe, secret
+from softgauge.live.links.link import Cell, Link
+from softgauge.live.links.login import Login, key_file
 from softgauge.live.plant import Plant
 
-MOST_BYTES = 1_000_000  # of a message, or of a key file
+MOST_BYTES = 1_000_000  # of a message
 MOST_UNTAKEN = 1000
 TIME_FIELDS = ("time", "timestamp", "ts")
 
 
 class Mqtt(Link):
-    class Settings(LinkSettings, kw_only=True):
+    class Settings(Login, kw_only=True):
         host: str
         port: int | None = None
-        user: str | None = None
-        password_env: str | None = None
-        plain_password: bool = False
         tls: bool = False
         ca: str | None = None
-        certificate: str | None = None
-        key: str | None = None
         client_id: str | None = None
 
     def __init__(self, name: str, settings: Settings, plant: Plant) -> None:
         super().__init__(name, settings, plant)
-        self.settings, self._password = settings, secret(settings.password_env)
+        self.settings = settings
         ca, certificate, key = (
-            file and existing(plant.file(file), MOST_BYTES)
-            for file in (settings.ca, settings.certificate, settings.key)
+            file and key_file(plant, file) for file in (settings.ca, settings.certificate, settings.key)
         )
         try:
             self._tls = ssl.create_default_context(cafile=ca) if settings.tls or ca or certificate else None
@@ -53,7 +47,7 @@ class Mqtt(Link):
             raise InputError(
                 f"ca, certificate and key must be PEM files that belong together ({error})."
             ) from error
-        check_password_is_safe(settings.host, self._password, bool(self._tls) or settings.plain_password)
+        self._password = settings.password(settings.host, bool(self._tls))
         self._fields: dict[str, dict[str, Cell]] = {}
         self._takers: dict[str, list[Callable[[bytes], None]]] = {}
 

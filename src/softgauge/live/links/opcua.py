@@ -1,8 +1,10 @@
 """An OPC UA client. It reads whole data values in batches, and writes bare values in the node's own type."""
 
 import logging
-from collections.abc import Iterator, Sequence
+import struct
+from contextlib import suppress
 from datetime import datetime
+from itertools import batched
 from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
@@ -17,25 +19,19 @@ from asyncua.ua.uaerrors._base import UaError
 from cryptography import x509
 
 from softgauge.errors import InputError
-from softgauge.files import existing
-from softgauge.live.links.link import HEARTBEATS, NO_NAN, Link, LinkSettings, check_password_is_safe, secret
+from softgauge.live.links.link import HEARTBEATS, NO_NAN, Link
+from softgauge.live.links.login import NO_PASSWORDS, Login, key_file, secret
 from softgauge.live.links.opcua_values import REAL, SMALL_COUNTS, in_type, numeric_type, quality_problem
 from softgauge.live.plant import Plant
 
 logging.getLogger("asyncua").setLevel(logging.CRITICAL + 1)  # the link says what is wrong, once
 MOST_NODES = 2500  # in one request, whatever the server allows
-MOST_KEY_BYTES = 1_000_000
 WRITABLE = 2  # its bit in a node's access level
 
 
 class OpcUa(Link):
-    class Settings(LinkSettings, kw_only=True):
+    class Settings(Login, kw_only=True):
         url: str
-        user: str | None = None
-        password_env: str | None = None
-        plain_password: bool = False
-        certificate: str | None = None
-        key: str | None = None
         key_password_env: str | None = None
         server_certificate: str | None = None
         security: Literal["Basic256Sha256", "Aes128Sha256RsaOaep", "Aes256Sha256RsaPss"] = "Basic256Sha256"
@@ -44,20 +40,20 @@ class OpcUa(Link):
 
     def __init__(self, name: str, settings: Settings, plant: Plant) -> None:
         super().__init__(name, settings, plant)
-        self.settings, self._password = settings, secret(settings.password_env)
-        self._key_password = secret(settings.key_password_env)
+        self.settings, self._key_password = settings, secret(settings.key_password_env)
         files = [settings.certificate, settings.key, settings.server_certificate]
         if any(files) and not all(files):
             raise InputError("an encrypted link needs certificate, key and server_certificate, all three.")
-        self._files = [existing(plant.file(file), MOST_KEY_BYTES) for file in files if file]
-        check_password_is_safe(host_of(settings.url), self._password, all(files) or settings.plain_password)
+        self._files = [key_file(plant, file) for file in files if file]
+        self._uri = application_uri(self._files[0]) if self._files else None
+        self._password = settings.password(endpoint(settings.url)[0], all(files))
         self._types: dict[str, ua.VariantType] = {}
         self._meant: dict[int, str] = {}  # the namespace that each index stood for when it first worked
 
     def check_address(self, address: str, writing: bool) -> None:
         try:
-            ua.NodeId.from_string(address.partition(";")[2] if address.startswith("nsu=") else address)
-        except (UaError, ValueError) as error:
+            _as_written(address).to_binary()  # an index that is too large would fail every request
+        except (UaError, ValueError, struct.error) as error:
             raise InputError(
                 f'"{address}" is not a node, such as ns=2;s=TI101 or nsu=URI;s=TI101.'
             ) from error
@@ -91,7 +87,7 @@ class OpcUa(Link):
         client.name, client.session_timeout = "softgauge", 60_000  # a lost session must not hold a licence
         if self._files:
             own, key, server = self._files
-            client.application_uri = application_uri(own) or client.application_uri
+            client.application_uri = self._uri or client.application_uri
             policy = getattr(security_policies, f"SecurityPolicy{self.settings.security}")
             await client.set_security(policy, own, key, self._key_password, server)
         if self.settings.user:
@@ -113,7 +109,7 @@ class OpcUa(Link):
             address: index
             for address in self._nodes
             if address.startswith("ns=")
-            and (index := ua.NodeId.from_string(address).NamespaceIndex) not in self._meant
+            and (index := _as_written(address).NamespaceIndex) not in self._meant
             and index < len(self._namespaces)
         }
         self._types = {}
@@ -121,8 +117,7 @@ class OpcUa(Link):
 
     def _node(self, address: str) -> ua.NodeId:
         """An index is followed to its namespace's new place. A null node stands for one that is gone."""
-        named, _, rest = address.partition(";")
-        node = ua.NodeId.from_string(rest if address.startswith("nsu=") else address)
+        named, node = address.partition(";")[0], _as_written(address)
         uri = named[4:] if address.startswith("nsu=") else self._meant.get(node.NamespaceIndex)
         if uri is None:
             return node
@@ -182,7 +177,7 @@ class OpcUa(Link):
                     continue
                 bare = ua.DataValue(ua.Variant(typed, kind), StatusCode=None)
                 writes[address] = ua.WriteValue(self._nodes[address], AttributeIds.Value, Value=bare)
-        for batch in _batches(list(writes), self._most):
+        for batch in batched(writes, self._most, strict=False):
             results = await self._client.uaclient.write(ua.WriteParameters([writes[each] for each in batch]))
             for address, result in zip(batch, results, strict=True):
                 self.outputs[address] = "" if result.is_good() else result.name
@@ -194,7 +189,7 @@ class OpcUa(Link):
 
     async def _ask(self, reads: list[ua.ReadValueId]) -> list[ua.DataValue]:
         results = []
-        for batch in _batches(reads, self._most):
+        for batch in batched(reads, self._most, strict=False):
             results += await self._client.uaclient.read(ua.ReadParameters(NodesToRead=list(batch)))
         return results
 
@@ -206,23 +201,32 @@ def event_loop() -> ThreadLoop:
     return loop
 
 
-def host_of(url: str) -> str:
-    if not url.startswith("opc.tcp://") or not (host := urlsplit(url).hostname):
-        raise InputError(f'url must be like "opc.tcp://HOST:4840", and is "{url}".')
-    return host
+def endpoint(url: str) -> tuple[str, int]:
+    if "@" in url:
+        raise InputError(NO_PASSWORDS)
+    with suppress(ValueError):
+        if (parts := urlsplit(url)).scheme == "opc.tcp" and parts.hostname and parts.port:
+            return parts.hostname, parts.port
+    raise InputError(f'url must be like "opc.tcp://HOST:4840", and is "{url}".')
 
 
 def application_uri(certificate: Path) -> str | None:
     """Peers refuse an application that calls itself something other than its certificate does."""
     content = certificate.read_bytes()
     load = x509.load_pem_x509_certificate if b"-----BEGIN" in content else x509.load_der_x509_certificate
-    names = load(content).extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    try:
+        names = load(content).extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+    except (ValueError, x509.ExtensionNotFound) as error:
+        raise InputError(
+            f"{certificate} is not a PEM or DER certificate with a subjectAltName, which OPC UA needs."
+        ) from error
     return next(iter(names.get_values_for_type(x509.UniformResourceIdentifier)), None)
+
+
+def _as_written(address: str) -> ua.NodeId:
+    """Without a namespace that is given by name."""
+    return ua.NodeId.from_string(address.partition(";")[2] if address.startswith("nsu=") else address)
 
 
 def _asking(nodes: list[ua.NodeId], attribute: int = AttributeIds.Value) -> list[ua.ReadValueId]:
     return [ua.ReadValueId(node, attribute) for node in nodes]
-
-
-def _batches[Item](items: Sequence[Item], size: int) -> Iterator[Sequence[Item]]:
-    return (items[start : start + size] for start in range(0, len(items), size))

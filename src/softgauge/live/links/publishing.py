@@ -11,9 +11,9 @@ from asyncua.server.server import Server
 from asyncua.ua.status_codes import StatusCodes
 
 from softgauge.errors import InputError
-from softgauge.files import existing
-from softgauge.live.links.link import Link, LinkSettings, check_password_is_safe, secret
-from softgauge.live.links.opcua import MOST_KEY_BYTES, application_uri, event_loop, host_of
+from softgauge.live.links.link import Link
+from softgauge.live.links.login import Login, key_file
+from softgauge.live.links.opcua import application_uri, endpoint, event_loop
 from softgauge.live.plant import Plant
 
 NAMESPACE = "urn:softgauge"
@@ -45,22 +45,18 @@ async def new_server(url: str, user: str | None = None, password: str | None = N
 
 
 class Publisher(Link):
-    class Settings(LinkSettings, kw_only=True):
+    class Settings(Login, kw_only=True):
         url: str = "opc.tcp://127.0.0.1:4841"
-        user: str | None = None
-        password_env: str | None = None
-        plain_password: bool = False
-        certificate: str | None = None
-        key: str | None = None
 
     def __init__(self, name: str, settings: Settings, plant: Plant) -> None:
         super().__init__(name, settings, plant)
-        self.settings, self._password = settings, secret(settings.password_env)
+        self.settings, self.address = settings, endpoint(settings.url)
         files = [settings.certificate, settings.key]
+        self._password = settings.password(self.address[0], all(files))
         if any(files) != all(files) or bool(settings.user) != bool(self._password):
             raise InputError("certificate and key go together, and so do user and password_env.")
-        self._files = [existing(plant.file(file), MOST_KEY_BYTES) for file in files if file]
-        check_password_is_safe(host_of(settings.url), self._password, all(files) or settings.plain_password)
+        self._files = [key_file(plant, file) for file in files if file]
+        self._uri = application_uri(self._files[0]) if self._files else None
         self._newest: tuple[datetime, Shown] | None = None
         self._shown: object = None
 
@@ -88,7 +84,7 @@ class Publisher(Link):
     async def _serve(self) -> None:
         self._server = server = await new_server(self.settings.url, self.settings.user, self._password)
         if self._files:
-            await server.set_application_uri(application_uri(self._files[0]) or f"{NAMESPACE}:server")
+            await server.set_application_uri(self._uri or f"{NAMESPACE}:server")
             await server.load_certificate(self._files[0])
             await server.load_private_key(self._files[1])
             server.set_security_policy([ua.SecurityPolicyType.Basic256Sha256_SignAndEncrypt])
