@@ -1,6 +1,7 @@
 import json
 import os
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from live.plants import (
@@ -142,3 +143,44 @@ def test_a_lab_file_under_a_new_name_does_not_undo_a_withdrawal(folder):
     plant.write_text(plant.read_text().replace("labs.csv", "moved.csv"))
     run_through(plant)
     assert [outcome for _, outcome in outcomes(plant)] == ["withdrawn"]
+
+
+def watching(service, text):
+    """Write the lab file, and look until it has come to rest."""
+    (service.plant.path.parent / "labs.csv").write_text(f"sampled,purity\n{text}")
+    for _ in range(2):
+        scans(service, 1)
+
+
+def test_a_lab_file_that_another_program_holds_is_read_when_it_is_let_go(folder, monkeypatch):
+    def locked(path, *rest, opened=Path.open, **named):
+        if path.name == "labs.csv":
+            raise PermissionError(13, "It is being used by another process")
+        return opened(path, *rest, **named)
+
+    rows = process(LEARNED_HOURS, 20)
+    with serving(read_plant(plant := replayed_plant(folder, rows, labs_from(rows[5:6], 1)))) as service:
+        with monkeypatch.context() as patch:
+            patch.setattr(Path, "open", locked)
+            scans(service, 1)
+        assert "another process" in service.parts.lab_sources[0].problem
+        scans(service, 10)
+    assert [outcome for _, outcome in outcomes(plant)] == ["accepted"]
+
+
+def test_a_sampling_time_that_is_corrected_in_the_file_does_not_count_twice(folder):
+    rows = process(LEARNED_HOURS, 40)
+    value, plant = round(rows["truth"][10], 2), replayed_plant(folder, rows, sensor='labs = "labs.csv"')
+    first, slip, meant, later = (f"{rows['time'][row]:%F %T},{value}\n" for row in (9, 10, 11, 12))
+    with serving(read_plant(plant)) as service:
+        scans(service, 20)
+        for text in (first + slip, first + meant + "\n", meant + later):  # at last, the oldest rolls off
+            watching(service, text)
+    assert [outcome == "withdrawn" for _, outcome in outcomes(plant)] == [False, False, True, False]
+
+
+@pytest.mark.parametrize("written", ["2025/6/1 8:05", "2025-06-01 08:05:00", "2025.06.01 08:05"])
+def test_a_time_that_starts_with_its_year_is_understood(folder, written):
+    assert desk.enter_lab(still_plant(folder), "q", written, 90).sampled == datetime(
+        2025, 6, 1, 8, 5, tzinfo=UTC
+    )

@@ -204,17 +204,19 @@ def test_an_mqtt_lab_result_is_kept_while_we_are_away_and_applied_once(folder, m
         first, second = (datetime.now(UTC) - timedelta(milliseconds=ago) for ago in (2, 1))
         send("lab/purity", json.dumps({"sampled": first.isoformat(), "value": 90.01}), qos=1)
         send("lab/purity", json.dumps({"sampled": second.isoformat(), "value": 90.02}), qos=1, retain=True)
+        send("lab/purity", json.dumps({"sampled": second.isoformat(), "value": 90.03}), qos=1)
         for _ in range(2):
             with running(plant) as service:
                 until(
                     lambda: (
                         [each.applied is None for each in desk.lab_results(plant, "q")]
-                        == [False, False, True]
+                        == [False, False, False, True]
                     )
                 )
                 more_scans(service, 5)
     results = desk.lab_results(plant, "q")
-    assert [each.value for each in results] == [90.02, 90.01, None] and "must be JSON" in results[2].reason
+    assert [each.value for each in results] == [90.03, 90.02, 90.01, None]
+    assert "must be JSON" in results[3].reason
 
 
 @needs("mosquitto")

@@ -46,7 +46,10 @@ def test_a_worn_sensor_is_refitted_shadowed_promoted_without_a_bump_and_rolled_b
     ).save(folder / "m.json")
     plant = replayed_plant(folder, rows, labs_from(rows, 4), sensor='transfer = "10h"')
     with serving(read_plant(plant)) as service:
-        old = scans(service, 700).active.model
+        scans(service, 10)
+        service.journal.commit()
+        assert "too little" in softgauge("refit", plant, "q", expect=2).stderr
+        old = scans(service, 690).active.model
         service.journal.commit()
         assert "needs rebuilding" in softgauge("status", plant, "q").stdout
         assert "no shadow" in softgauge("promote", plant, "q", expect=2).stderr

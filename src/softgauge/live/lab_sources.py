@@ -13,7 +13,7 @@ from softgauge.data.reading import options_from, read
 from softgauge.data.table import SECOND, find_name
 from softgauge.durations import seconds
 from softgauge.errors import InputError, suggestion
-from softgauge.live.labs import Lab, lab_value, sampling_time
+from softgauge.live.labs import Lab, is_ahead, lab_value, sampling_time
 from softgauge.live.links import Links
 from softgauge.live.links.csv_file import in_plant_time, version_of
 from softgauge.live.plant import LabSource, Plant
@@ -63,11 +63,26 @@ class LabFile(Source):
             try:
                 labs, self._notes = self._labs(path)
             except InputError as error:
+                if isinstance(error.__cause__, OSError):  # Excel lets a file go without changing it
+                    raise
                 labs, self._notes = list(self._known), str(error)
             if new := [lab for lab in labs if lab not in self._known]:
-                self.hand_in(self.name, new)
+                self.hand_in(self.name, self._retimed(labs, new) + new)
             self._known, self._read = set(labs), version
         return self._notes
+
+    def _retimed(self, labs: list[Lab], new: list[Lab]) -> list[Lab]:
+        """Withdrawals of the results that have come again under another time, so that they count once."""
+        present, values = {lab[:2] for lab in labs}, {(lab.target, lab.value) for lab in new}
+        oldest = min(lab.sampled for lab in labs)  # what was before that may just have rolled off
+        return [
+            lab._replace(value=None)
+            for lab in self._known
+            if lab[:2] not in present
+            and (lab.target, lab.value) in values
+            and lab.sampled > oldest
+            and not is_ahead(self.plant, lab.sampled)
+        ]
 
     def _labs(self, path: Path) -> tuple[list[Lab], str]:
         table = read(path, options_from({"timezone": self.plant.settings.timezone} | self.settings.read))
@@ -93,12 +108,12 @@ class LabFile(Source):
 class LabTopic(Source):
     _last_fault: bytes = b""
 
-    def take(self, payload: bytes) -> None:
+    def take(self, payload: bytes, retained: bool) -> None:
         try:
             message = msgspec.json.decode(payload, type=dict[str, Any])
             sampled, value = sampling_time(self.plant, message["sampled"]), message["value"]
             target = self.model.target(str(message.get("target") or self.settings.target or "") or None)
-            lab = Lab(target, sampled, None if value is None else lab_value(value))
+            lab = Lab(target, sampled, None if value is None else lab_value(value), retained=retained)
         except (ValueError, KeyError, RecursionError) as error:
             if payload and payload == self._last_fault:  # a retained one comes at every connection
                 return

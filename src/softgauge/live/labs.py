@@ -15,6 +15,8 @@ from softgauge.live.store import Store, now
 BY_HAND = "by hand"
 CLOCK_SKEW = 900 * SECOND  # by which a sampling time may lie ahead of our clock
 AHEAD = "its sampling time is in the future"
+TIME_OF_DAY = r"(\d\d?):(\d\d)(?::(\d\d))?"
+YEAR_FIRST = rf"(\d{{4}})[-/.](\d\d?)[-/.](\d\d?)[ T]{TIME_OF_DAY}"
 
 
 class Lab(NamedTuple):
@@ -25,6 +27,7 @@ class Lab(NamedTuple):
     value: float | None
     reported: int = 0  # in a replay, it is not used before then
     fault: str = ""
+    retained: bool = False  # a broker's copy, which may be older than what has come since
 
 
 def hand_in(store: Store, plant: Plant, sensor: int, source: str, labs: Iterable[Lab]) -> list[int]:
@@ -33,13 +36,17 @@ def hand_in(store: Store, plant: Plant, sensor: int, source: str, labs: Iterable
     with store.transaction() as db:
         for lab in labs:
             fault, due = lab.fault or AHEAD * is_ahead(plant, lab.sampled), max(lab.sampled, lab.reported)
-            last = db.execute(
+            earlier = db.execute(
                 """SELECT id, value, outcome FROM labs WHERE sensor = ? AND sampled = ? AND target = ?
                 AND (? OR (source != ? AND due = ?)) ORDER BY source = ? DESC, id DESC""",
                 (sensor, lab.sampled, lab.target, by_hand, BY_HAND, due, "" if by_hand else source),
-            ).fetchone()
-            if last and last[1] == lab.value and not (by_hand and last[2] == "rejected"):
-                rows.append(last[0])
+            ).fetchall()
+            if same := [
+                row
+                for row, value, outcome in earlier[: None if lab.retained else 1]
+                if value == lab.value and not (by_hand and outcome == "rejected")
+            ]:
+                rows.append(same[0])
                 continue
             stored = db.execute(
                 """INSERT INTO labs (sensor, target, sampled, value, source, received, due, outcome, reason)
@@ -62,9 +69,12 @@ def sampling_time(plant: Plant, given: Any) -> int:
             return now() // SECOND * SECOND
         if isinstance(given, int | float) and 1e9 < given < 1e10:
             return round(given * SECOND)
-        if clock := re.fullmatch(r"(\d\d?):(\d\d)", text):
-            time = today.replace(hour=int(clock[1]), minute=int(clock[2]), second=0, microsecond=0)
+        if clock := re.fullmatch(TIME_OF_DAY, text):
+            hour, minute, second = map(int, clock.groups("0"))
+            time = today.replace(hour=hour, minute=minute, second=second, microsecond=0)
             time -= timedelta(days=time > today + timedelta(microseconds=CLOCK_SKEW))
+        elif written := re.fullmatch(YEAR_FIRST, text):  # as Excel shows it in much of Asia
+            time = datetime.fromisoformat("{}-{:0>2}-{:0>2}T{:0>2}:{}:{:0>2}".format(*written.groups("0")))
         else:
             time = datetime.fromisoformat(text)
         sampled, again = plant.instant(time), plant.instant(time.replace(fold=1))

@@ -8,13 +8,15 @@ from typing import Any
 import msgspec
 
 from softgauge.data.table import find_name
-from softgauge.errors import InputError
+from softgauge.durations import spoken
+from softgauge.errors import InputError, counted
 from softgauge.files import PathLike, whole
 from softgauge.live.changing import shadow
 from softgauge.live.history import history, lab_history
 from softgauge.live.roles import active_outline, opened
 from softgauge.live.store import now
 
+LEAST_ROWS = 20
 OF_THE_OLD_FILES = ("data", "labs", "read", "read_labs", "leave_out", "lab_delay")
 BY_TAG = ("inputs", "force", "forbid", "signs", "delays")
 
@@ -31,6 +33,11 @@ def refit(plant_file: PathLike, sensor: str, fit: Callable[[Path, Path], object]
         )
     labs = lab_history(plant_file, sensor)
     inputs = history(plant_file, sensor, since, every=timedelta(seconds=period), inputs_only=True)
+    if len(inputs.frame) < LEAST_ROWS:
+        raise InputError(
+            f"The store holds too little of {sensor} to refit it: {counted(len(inputs.frame), 'row')} "
+            f"at the model's period of {spoken(period)}."
+        )
     labs.save(folder / "labs.csv")
     inputs.save(folder / "history.csv")
     model["recipe"] = _for_the_store(model["recipe"], inputs.frame.columns)

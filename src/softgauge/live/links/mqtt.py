@@ -23,6 +23,7 @@ from softgauge.live.plant import Plant
 MOST_BYTES = 1_000_000  # of a message
 MOST_UNTAKEN = 1000
 TIME_FIELDS = ("time", "timestamp", "ts")
+type Taker = Callable[[bytes, bool], None]  # given a payload, and whether it is a retained one
 
 
 class Mqtt(Link):
@@ -49,7 +50,7 @@ class Mqtt(Link):
             ) from error
         self._password = settings.password(settings.host, bool(self._tls))
         self._fields: dict[str, dict[str, Cell]] = {}
-        self._takers: dict[str, list[Callable[[bytes], None]]] = {}
+        self._takers: dict[str, list[Taker]] = {}
 
     def check_address(self, address: str, writing: bool) -> None:
         topic, mark, field = address.partition("#")
@@ -60,7 +61,7 @@ class Mqtt(Link):
         topic, _, field = address.partition("#")
         return self._fields.setdefault(topic, {}).setdefault(field, super().input(address))
 
-    def deliver(self, topic: str, take: Callable[[bytes], None]) -> None:
+    def deliver(self, topic: str, take: Taker) -> None:
         """A message is acknowledged once `take` has returned. The broker keeps those that come meanwhile."""
         self.check_address(topic, writing=True)
         self._takers.setdefault(topic, []).append(take)
@@ -129,7 +130,7 @@ class Mqtt(Link):
             message = self._untaken[0]
             try:
                 for take in self._takers[message.topic]:
-                    take(bytes(message.payload))
+                    take(bytes(message.payload), message.retain)
             except sqlite3.Error:
                 self._retry_at = time.monotonic() + 1
                 return
