@@ -156,10 +156,8 @@ class Dcs:
         for uri in namespaces:
             index = await server.register_namespace(uri)
             self.index = index if uri == URI else getattr(self, "index", None)
-            for (
-                name,
-                value,
-            ) in typed.items():  # another namespace has tags of the same names, and other values
+            # Another namespace has tags of the same names, and other values.
+            for name, value in typed.items():
                 value = value if uri == URI else ua.Variant(0.0, ua.VariantType.Double)
                 names = ua.NodeId(name, index), ua.QualifiedName(name, index)
                 node = await server.nodes.objects.add_variable_with_id(*names, value)

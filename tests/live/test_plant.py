@@ -126,5 +126,4 @@ def test_a_model_without_time_runs_live_and_can_name_a_class(folder):
 def test_the_demo_runs_against_its_own_server(tmp_path):
     live_demo(tmp_path, seconds=2.5)
     trend = desk.trend(tmp_path / "plant.toml", "purity")
-    assert desk.is_plant(tmp_path / "plant.toml") and not desk.is_plant(tmp_path / "purity.toml")
     assert trend["status"][-1] != "bad" and 98 < trend["purity"][-1] < 100

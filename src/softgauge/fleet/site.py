@@ -1,7 +1,6 @@
 """Fit every recipe in a folder that has changed, and keep a record of how each one did."""
 
 import hashlib
-import shutil
 import uuid
 from collections.abc import Callable
 from contextlib import suppress
@@ -55,7 +54,7 @@ def fit_fleet(
             jobs[name] = job
     progress(f"Fitting {len(jobs)} of {len(paths)} recipes")
     with whole(folder / plotly_script().name) as draft:  # shared by the reports, which are then small
-        shutil.copyfile(plotly_script(), draft)
+        plotly_script().copy(draft)
     ordered = sorted(jobs.values(), key=lambda job: job.history)  # so that a worker keeps its history
     outcomes = (
         workers.on_a_cluster(ordered, scheduler) if scheduler and jobs else workers.on_this_machine(ordered)
@@ -102,7 +101,7 @@ def _saved(outcome: Outcome, job: Job, folder: Path) -> Standing:
     try:
         if model.exists():
             with whole(folder / PREVIOUS / model.name) as draft:
-                shutil.copyfile(model, draft)
+                model.copy(draft)
         write_text(model.with_suffix(".html"), outcome.report.html(script=plotly_script().name))
         outcome.sensor.save(model)
     except InputError as error:

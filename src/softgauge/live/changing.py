@@ -88,9 +88,8 @@ def _done(store: Store, roles: Roles, what: str) -> str:
 
 def _check_fits(plant: Plant, store: Store, roles: Roles, model: Outline) -> None:
     active, inputs = active_outline(store, roles), plant.job(roles.name).inputs
-    if (names := [target.name for target in model.targets]) != (
-        own := [each.name for each in active.targets]
-    ):
+    names, own = ([target.name for target in each.targets] for each in (model, active))
+    if names != own:
         raise InputError(f"That model estimates {', '.join(names)}, and {roles.name} {', '.join(own)}.")
     if isinstance(inputs, str):
         inputs = {tag.name: "" for tag in outline(store.model_file(roles.filed or "")).tags}

@@ -53,10 +53,8 @@ class Controller(Job):
         columns = ["advice", "output", "kp", "ki", "kd"]
         self.wire(inputs, {column: column for column in columns})
         self.lay_out(columns)
-        self._scans, self._limiter = (
-            round(scans),
-            limiters(settings, ["output"], site.plant.period * round(scans)),
-        )
+        self._scans = round(scans)
+        self._limiter = limiters(settings, ["output"], site.plant.period * self._scans)
         self.tuning.start().step(None, None)  # the executor's code loads at its first use
         self._loop: Loop | None = None
         self._sent: float | None = None
@@ -73,9 +71,8 @@ class Controller(Job):
         if tick >= self._next:
             self._next, self._result = tick + self._scans, self._stepped(read, acting)
             return self._result
-        status, reason, values = (
-            self._result
-        )  # the output was sent once; repeating it could undo an operator's move
+        # The output was sent once; repeating it could undo an operator's move.
+        status, reason, values = self._result
         return status, reason, values | {"output": None}
 
     def _stepped(self, read: dict[str, Any], acting: bool) -> Result:

@@ -2,14 +2,13 @@
 
 from softgauge.live.changing import promote, roll_back, shadow
 from softgauge.live.entering import LabResult, enter_lab, lab_results, withdraw_lab
-from softgauge.live.looking import Overview, events, is_plant, overview, review, trend
+from softgauge.live.looking import Overview, events, overview, review, trend
 
 __all__ = [
     "LabResult",
     "Overview",
     "enter_lab",
     "events",
-    "is_plant",
     "lab_results",
     "overview",
     "promote",

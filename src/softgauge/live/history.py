@@ -1,7 +1,7 @@
 """The store's record as tables that `predict` and `fit` read."""
 
-from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import batched, groupby
 from pathlib import Path
 from typing import Any
 
@@ -93,13 +93,13 @@ def _limit(plant: Plant, when: Any, clock: str) -> int | None:
     return when and sampling_time(plant, f"{when}T{clock}" if len(str(when)) == len("2026-03-01") else when)
 
 
-def _pages(scans: Iterable[Scan]) -> Iterator[tuple[Layout, list[Scan]]]:
+def _pages(scans: Iterable[Scan]) -> Iterator[tuple[Layout, Sequence[Scan]]]:
     for layout, alike in groupby(scans, lambda scan: scan.layout):
-        while page := list(islice(alike, PAGE)):
+        for page in batched(alike, PAGE, strict=False):
             yield layout, page
 
 
-def _frame(layout: Layout, scans: list[Scan], inputs_only: bool) -> pl.DataFrame:
+def _frame(layout: Layout, scans: Sequence[Scan], inputs_only: bool) -> pl.DataFrame:
     _, times, _, statuses, reasons, numbers = zip(*scans, strict=True)
     cells = list(zip(*numbers, strict=True))
     columns = {name: _column(each, MARKED_BAD) for name, each in zip(layout.inputs, cells, strict=False)}

@@ -2,7 +2,6 @@
 
 import time
 from datetime import datetime
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -10,7 +9,6 @@ from msgspec import Struct
 
 from softgauge.data.table import SECOND
 from softgauge.durations import Duration, seconds
-from softgauge.errors import InputError
 from softgauge.files import PathLike
 from softgauge.live import upkeep
 from softgauge.live.plant import AdviserSettings, ControllerSettings, Plant, read_plant
@@ -18,7 +16,6 @@ from softgauge.live.record import Record
 from softgauge.live.roles import Roles, opened, outline, roles_of
 from softgauge.live.store import Store, is_served
 from softgauge.sensor.checks import STATUSES
-from softgauge.tomlfile import read_toml
 
 KINDS = {ControllerSettings: "controller", AdviserSettings: "adviser"}
 STALLED = "the service is storing no scans: its disk may be full"
@@ -61,28 +58,15 @@ class Event(Struct):
     text: str
 
 
-def is_plant(path: PathLike) -> bool:
-    try:
-        return "links" in map(str.lower, read_toml(Path(path)))
-    except InputError:
-        return False
-
-
 def overview(plant_file: PathLike) -> Overview:
     """What a service left behind when it stopped or stalled is never shown as current."""
     plant = read_plant(plant_file)
     with Store(plant.store) as store:
         running, last = is_served(plant.store), store.value("SELECT time FROM ticks ORDER BY tick DESC")
         fresh = last and (plant.replays or time.time() - last / SECOND < 3 * plant.period + 3)
-        absent = (
-            "the service is not running"
-            if not running
-            else ""
-            if fresh
-            else STALLED
-            if last
-            else "it is starting"
-        )
+        absent = "" if running else "the service is not running"
+        if running and not fresh:
+            absent = STALLED if last else "it is starting"
         facts = msgspec.json.decode(store.value("SELECT value FROM facts WHERE name = 'state'") or "{}")
         return Overview(
             running,

@@ -167,16 +167,11 @@ class Run:
         self.tick = record.tick_before(since - sensor.memory * SECOND) if sensor.period else record.last_tick
         if body := self.store.value(f"SELECT body FROM checkpoints WHERE {OF_ONE_RUN}", *self.key):
             state = msgspec.msgpack.decode(body, type=Checkpoint)
-            self._labs_until = state.tick
+            self._labs_until, self._recall.next_slot = state.tick, state.next_slot
             if state.executor == self._executor and len(state.memory) == tracker.machine.memory.nbytes:
-                self.tick, tracker.time, self._recall.next_slot = (
-                    max(self.tick, state.tick),
-                    state.time,
-                    state.next_slot,
-                )
+                self.tick, tracker.time = max(self.tick, state.tick), state.time
                 tracker.machine.memory[:] = np.frombuffer(state.memory)
             else:
-                self._recall.next_slot = state.next_slot
                 self.tick = max(self.tick, record.tick_before((state.time or 0) - sensor.memory * SECOND))
             for number, ledger in state.ledgers.items():
                 ledger.restore(tracker.ledgers[number])

@@ -12,6 +12,7 @@ from softgauge.errors import InputError
 
 FORMAT = 1
 APPLICATION = 0x53474C56
+TABLES = "SELECT count(*) FROM sqlite_master"
 EVENT = "INSERT INTO events (time, sensor, text) VALUES (?, ?, ?)"
 
 
@@ -69,12 +70,10 @@ class Store:
         return self.path.with_name(f"{self.path.name}.models") / f"{model}.json"
 
     def _prepare(self) -> None:
-        if not self.value("SELECT count(*) FROM sqlite_master"):
+        if not self.value(TABLES):
             self.db.execute("PRAGMA journal_mode = WAL")
             with self.transaction() as db:
-                if not self.value(
-                    "SELECT count(*) FROM sqlite_master"
-                ):  # another process may have come first
+                if not self.value(TABLES):  # another process may have come first
                     for statement in Path(__file__).with_name("schema.sql").read_text("utf-8").split(";"):
                         db.execute(statement)
                     db.execute(f"PRAGMA application_id = {APPLICATION}")
@@ -106,7 +105,7 @@ def is_served(store: Path) -> bool:
         return False
     with closing(sqlite3.connect(f"{store}.lock", timeout=0)) as lock:
         try:
-            lock.execute("SELECT count(*) FROM sqlite_master")
+            lock.execute(TABLES)
         except sqlite3.OperationalError as error:
             return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
     return False

@@ -1,7 +1,6 @@
 """What the user clicks is kept as a recipe, which `softgauge fit --recipe` takes as it is."""
 
 import re
-import shutil
 import threading
 from hashlib import sha256
 from pathlib import Path
@@ -83,7 +82,7 @@ def save(
                 f"{name} was changed elsewhere, so your last change was not saved. Make it again."
             )
         if b"#" in path.read_bytes() and path.read_bytes() != before["text"].encode():
-            kept = folder.name(shutil.copy2(path, folder.free(f"{name}.bak")))
+            kept = folder.name(path.copy(folder.free(f"{name}.bak")))
         write_text(path, toml(_settings(recipe, path.parent)))
         return opened(folder, name) | {"kept": kept}
 

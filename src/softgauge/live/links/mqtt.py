@@ -75,11 +75,9 @@ class Mqtt(Link):
         )
         client.connect_timeout, self._retry_at = self.timeout, 0.0
         self._untaken: deque[paho.MQTTMessage] = deque(maxlen=MOST_UNTAKEN)
-        client.on_connect, client.on_message, client.on_subscribe = (
-            self._greeted,
-            self._heard,
-            self._subscribed,
-        )
+        client.on_connect = self._greeted
+        client.on_subscribe = self._subscribed
+        client.on_message = self._heard
         if given.user:
             client.username_pw_set(given.user, self._password)
         if self._tls:
