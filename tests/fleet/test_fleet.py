@@ -1,8 +1,11 @@
+import multiprocessing
+
 import pandas as pd
 import plants
 import psutil
 import pytest
 from distributed import LocalCluster
+from live.plants import until
 
 from softgauge.fleet import fit_fleet
 from softgauge.fleet.job import _history
@@ -80,3 +83,35 @@ def test_a_new_model_is_compared_with_the_one_that_it_replaces(site, scheduler, 
     assert standings["ridge"].against_service["quality"] == pytest.approx(1, abs=0.2)
     assert "worse than the model in service" in (tmp_path / "index.html").read_text("utf-8")
     assert (tmp_path / "previous/pls.json").read_bytes() == old
+
+
+def test_a_rerun_mends_a_damaged_model_and_compares_with_a_new_rival(site, scheduler, tmp_path):
+    for name in ("pls", "ridge"):
+        (site / f"{name}.toml").unlink()
+    out, service, said = tmp_path / "out", tmp_path / "service", []
+    fit_fleet(site, out, scheduler=scheduler)
+    with pytest.raises(ValueError, match="not a folder"):
+        fit_fleet(site, out, in_service=service)
+    service.mkdir()
+    (service / "linear.json").write_bytes((model := (out / "linear.json").read_bytes()) + b" ")
+    for _ in range(2):
+        fit_fleet(site, out, scheduler=scheduler, in_service=service, progress=said.append)
+    assert not (out / "previous").exists()
+    (out / "linear.json").write_text("{")
+    fit_fleet(site, out, scheduler=scheduler)
+    assert [line for line in said if "Fitting" in line] == [f"Fitting {n} of 1 recipes" for n in (1, 0)]
+    assert (out / "linear.json").read_bytes() == model
+
+
+def test_an_interruption_does_not_wait_for_the_fits_under_way(site, tmp_path):
+    def interrupt(line):
+        if line.startswith("1/"):
+            raise KeyboardInterrupt
+
+    (site / "pls.toml").unlink()
+    endless = 'model = "bp"\nsettings = { solver = "gd", max_iter = 100_000_000, learning_rate = 1e-4 }'
+    (site / "ridge.toml").write_text(FILES + endless)
+    with pytest.raises(KeyboardInterrupt):
+        fit_fleet(site, tmp_path, progress=interrupt)
+    assert (tmp_path / "linear.json").exists()
+    until(lambda: not multiprocessing.active_children())

@@ -28,6 +28,7 @@ class Job:
     history: str  # a digest of the history files
     fingerprint: str  # of all that decides the model
     in_service: Sensor | None
+    rival: str  # a digest of that
 
 
 @dataclass(frozen=True)

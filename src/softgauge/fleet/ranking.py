@@ -17,6 +17,8 @@ class Standing(Struct):
     against_service: dict[str, float] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     error: str = ""
+    model: str = ""  # a digest of the file that was written
+    rival: str = ""  # and of the model in service that it was compared with
 
     def concerns(self, target: str) -> list[str]:
         score = self.scores[target]

@@ -3,7 +3,7 @@
 import hashlib
 import uuid
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -40,6 +40,8 @@ def fit_fleet(
     paths = {path.stem: path for path in sorted(Path(recipes).glob("*")) if path.suffix.lower() == ".toml"}
     if not paths:
         raise InputError(f"{recipes} is not a folder with recipes in it. Each is a file NAME.toml.")
+    if in_service and not Path(in_service).is_dir():
+        raise InputError(f"{in_service} is not a folder. Give --in-service the one with the models in it.")
     standings = {name: each for name, each in _recorded(folder).items() if name in paths}
     jobs, digest = dict[str, Job](), cache(_digest)
     for name, path in paths.items():
@@ -49,8 +51,8 @@ def fit_fleet(
             standings[name] = Standing(error=str(error))
             progress(f"{name}: {error}")
             continue
-        unchanged = name in standings and standings[name].fingerprint == job.fingerprint
-        if not (unchanged and (folder / f"{name}.json").exists()):
+        last = standings.setdefault(name, Standing())
+        if not _is_fitted(job, last, folder) or job.rival not in ("", last.rival, last.model):
             jobs[name] = job
     progress(f"Fitting {len(jobs)} of {len(paths)} recipes")
     with whole(folder / plotly_script().name) as draft:  # shared by the reports, which are then small
@@ -59,13 +61,13 @@ def fit_fleet(
     outcomes = (
         workers.on_a_cluster(ordered, scheduler) if scheduler and jobs else workers.on_this_machine(ordered)
     )
-    for done, outcome in enumerate(outcomes, 1):
-        standings[outcome.name] = standing = _saved(outcome, jobs[outcome.name], folder)
-        write_text(folder / RECORD, msgspec.json.encode(standings).decode())
-        progress(
-            f"{done}/{len(jobs)} {outcome.name}: "
-            f"{standing.error or ', '.join(s.decision for s in standing.scores.values())}"
-        )
+    with closing(outcomes):  # which ends the workers, if this is cut short
+        for done, outcome in enumerate(outcomes, 1):
+            standing = _saved(outcome, jobs[outcome.name], standings[outcome.name], folder)
+            standings[outcome.name] = standing
+            write_text(folder / RECORD, msgspec.json.encode(standings).decode())
+            verdict = standing.error or ", ".join(score.decision for score in standing.scores.values())
+            progress(f"{done}/{len(jobs)} {outcome.name}: {verdict}")
     ranking_page(standings).save(folder / PAGE)
     return standings
 
@@ -86,20 +88,25 @@ def _digest(source: str) -> str:
 def _job(path: Path, in_service: Path, digest: Callable[[str], str]) -> Job:
     if f"{path.stem.lower()}.html" == PAGE:
         raise InputError(f"{path}: its report would take the place of {PAGE}. Rename it.")
-    recipe, old = recipe_from(path), None
+    recipe, old, rival = recipe_from(path), None, ""
     with suppress(InputError):
-        old = load(in_service / f"{path.stem}.json", Sensor)
+        old = load(model := in_service / f"{path.stem}.json", Sensor)
+        rival = _digest(str(model))
     history = "".join(map(digest, recipe.data))
     everything = msgspec.json.encode([version("softgauge"), recipe, history, *map(digest, recipe.labs)])
-    return Job(path.stem, recipe, history, hashlib.sha256(everything).hexdigest(), old)
+    return Job(path.stem, recipe, history, hashlib.sha256(everything).hexdigest(), old, rival)
 
 
-def _saved(outcome: Outcome, job: Job, folder: Path) -> Standing:
+def _is_fitted(job: Job, last: Standing, folder: Path) -> bool:
+    return last.fingerprint == job.fingerprint and last.model == _digest(str(folder / f"{job.name}.json"))
+
+
+def _saved(outcome: Outcome, job: Job, last: Standing, folder: Path) -> Standing:
     if not (outcome.sensor and outcome.report):
         return Standing(error=outcome.error)
     model = folder / f"{outcome.name}.json"
     try:
-        if model.exists():
+        if model.exists() and not _is_fitted(job, last, folder):  # else it was fitted only to compare
             with whole(folder / PREVIOUS / model.name) as draft:
                 model.copy(draft)
         write_text(model.with_suffix(".html"), outcome.report.html(script=plotly_script().name))
@@ -107,5 +114,10 @@ def _saved(outcome: Outcome, job: Job, folder: Path) -> Standing:
     except InputError as error:
         return Standing(error=str(error))
     return Standing(
-        job.fingerprint, outcome.sensor.validation, outcome.against_service, outcome.sensor.warnings
+        job.fingerprint,
+        outcome.sensor.validation,
+        outcome.against_service,
+        outcome.sensor.warnings,
+        model=_digest(str(model)),
+        rival=job.rival,
     )

@@ -1,9 +1,12 @@
 """Run jobs in other processes, and survive their deaths."""
 
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor, as_completed
+import os
+import signal
+from collections.abc import Generator, Iterator
+from concurrent.futures import FIRST_COMPLETED, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from multiprocessing import get_context
+from multiprocessing import get_context, parent_process
+from threading import Thread
 
 from softgauge.cores import CORES
 from softgauge.errors import InputError, extra
@@ -14,7 +17,7 @@ MOST_WORKERS = 61  # that Windows can wait for
 CONNECTING_SECONDS = 15
 
 
-def on_this_machine(jobs: list[Job], workers: int = CORES) -> Iterator[Outcome]:
+def on_this_machine(jobs: list[Job], workers: int = CORES) -> Generator[Outcome]:
     """After a death, the jobs that may have been running are tried alone, which finds the guilty one."""
     left = {job.name: job for job in jobs}
     while left:
@@ -26,19 +29,37 @@ def on_this_machine(jobs: list[Job], workers: int = CORES) -> Iterator[Outcome]:
 
 
 def _until_a_death(left: dict[str, Job], workers: int) -> Iterator[Outcome]:
-    pool = ProcessPoolExecutor(min(workers, len(left), MOST_WORKERS), get_context("spawn"))
+    pool = ProcessPoolExecutor(min(workers, len(left), MOST_WORKERS), get_context("spawn"), _end_with_parent)
     try:
-        for future in as_completed([pool.submit(work, job) for job in left.values()]):
-            outcome = future.result()
-            del left[outcome.name]
-            yield outcome
+        running = {pool.submit(work, job) for job in left.values()}
+        while running:
+            # Ctrl+C cannot break a wait with no limit: on Windows, or anywhere once Polars is imported.
+            done, running = wait(running, 0.2, FIRST_COMPLETED)
+            for outcome in (future.result() for future in done):
+                del left[outcome.name]
+                yield outcome
     except BrokenProcessPool:
         return
+    except BaseException:  # such as Ctrl+C, which must not wait for the fits that are under way
+        pool.kill_workers()
+        raise
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def on_a_cluster(jobs: list[Job], scheduler: str) -> Iterator[Outcome]:
+def _end_with_parent() -> None:
+    """Ctrl+C is the parent's to handle, and a parent that is killed must leave nothing running."""
+
+    def watch() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=watch, daemon=True).start()
+
+
+def on_a_cluster(jobs: list[Job], scheduler: str) -> Generator[Outcome]:
     """Dask gives a dead worker's jobs to another. Every worker must see the data at the same paths."""
     with extra("cluster"):
         import distributed
