@@ -45,14 +45,15 @@ def test_a_lab_result_is_entered_amended_and_withdrawn_and_a_model_changed(page,
     )
 
     page.get_by_role("button", name="Amend").click()
-    page.get_by_role("dialog").get_by_label("Result").fill(f"{before - 0.04:.3f}")
+    page.get_by_role("dialog").get_by_label("Result").fill("9.94")
     page.keyboard.press("Enter")
     expect(page.get_by_role("cell", name="amended")).to_be_visible()
+    expect(page.locator(".textpoint", has_text="9.94")).to_be_visible()  # a slip does not flatten the trend
+    assert page.evaluate("document.querySelector('.js-plotly-plot').layout.yaxis.range[0]") > before - 5
+    assert page.locator(".scroll").first.evaluate("table => table.scrollWidth <= table.clientWidth")
     confirm(page, "Withdraw")
     expect(page.get_by_role("cell", name="withdrawn")).to_be_visible()
-    assert [lab.value for lab in desk.lab_results(plant, "purity")] == [
-        round(before + d, 3) for d in (-0.04, 0.04)
-    ]
+    assert [lab.value for lab in desk.lab_results(plant, "purity")] == [9.94, round(before + 0.04, 3)]
 
     first = desk.overview(plant).sensors[0].model
     page.get_by_label("A model to run in shadow").select_option("other.json")

@@ -18,7 +18,7 @@ from softgauge.live.store import Store, is_served
 from softgauge.sensor.checks import STATUSES
 
 KINDS = {ControllerSettings: "controller", AdviserSettings: "adviser"}
-STALLED = "the service is storing no scans: its disk may be full"
+STALLED = "the service is storing no scans: it is starting, or its disk is full"
 
 
 class Value(Struct):
@@ -124,13 +124,14 @@ def review(plant_file: PathLike, sensor: str) -> upkeep.Review:
 
 
 def events(plant_file: PathLike, sensor: str | None = None, most: int = 200) -> list[Event]:
-    """Starts, stops, changes of model, lost links and alarms, the newest first."""
+    """Starts, stops, changes of model, lost links and alarms, the newest first.
+
+    With a `sensor`, those of the other sensors are left out.
+    """
     plant = read_plant(plant_file)
-    query = "SELECT time, sensor, text FROM events WHERE ? ISNULL OR sensor = ? ORDER BY id DESC LIMIT ?"
+    query = "SELECT time, sensor, text FROM events WHERE coalesce(sensor = ?, TRUE) ORDER BY id DESC LIMIT ?"
     with Store(plant.store) as store:
-        return [
-            Event(plant.shown(when), *rest) for when, *rest in store.db.execute(query, (sensor, sensor, most))
-        ]
+        return [Event(plant.shown(when), *rest) for when, *rest in store.db.execute(query, (sensor, most))]
 
 
 def _known(value: Any) -> Any:

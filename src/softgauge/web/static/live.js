@@ -20,14 +20,24 @@ function broken(trend) {
 
 function figure(trend, labs, target, span) {
   const x = trend.time.map(wall), y = trend[target] ?? [];
-  const shown = labs.filter((lab) => lab.target === target && !["amended", "withdrawn"].includes(lab.outcome) && wall(lab.sampled) >= x[0]);
+  const shown = labs.filter((lab) => lab.target === target && lab.value != null && !["amended", "withdrawn"].includes(lab.outcome) && wall(lab.sampled) >= x[0]);
+  const taken = shown.filter((lab) => !ABNORMAL[lab.outcome]), doubted = shown.filter((lab) => ABNORMAL[lab.outcome]);
+  // A mistyped result stands at the edge, or it would flatten the trend.
+  const sound = [...y, ...(trend[`${target}_low`] ?? []), ...(trend[`${target}_high`] ?? []), ...taken.map((lab) => lab.value)].filter(Number.isFinite);
+  const low = Math.min(...sound), high = Math.max(...sound), room = (high - low) / 2;
+  const place = ({ value }) => (sound.length ? Math.min(Math.max(value, low - room), high + room) : value);
+  const symbol = (lab) => (place(lab) === lab.value ? "diamond" : place(lab) > lab.value ? "triangle-down" : "triangle-up");
+  const dots = (some, color) => ({
+    x: some.map((lab) => wall(lab.sampled)), y: some.map(place), text: some.map((lab) => String(lab.value)), mode: "markers", hoverinfo: "x+text",
+    marker: { size: 9, symbol: some.map(symbol), color, line: { color: INK, width: 1.5 } },
+  });
   const data = [
     ...band(x, trend[`${target}_low`] ?? [], trend[`${target}_high`] ?? []),
     { x, y, name: t("estimate"), mode: "lines", line: { color: INK, width: 1.5 } },
     trend[`${target}_shadow`] && { x, y: trend[`${target}_shadow`], name: t("shadow model"), mode: "lines", line: { color: GREY, dash: "dash" } },
     trend.status.includes("uncertain") && { x, y: y.map((value, row) => (trend.status[row] === "uncertain" ? value : null)), name: t("uncertain"), mode: "markers", marker: { color: ORANGE, size: 4 } },
-    { x: shown.map((lab) => wall(lab.sampled)), y: shown.map((lab) => lab.value), name: t("lab result"), mode: "markers",
-      marker: { size: 9, symbol: "diamond", color: shown.map((lab) => (ABNORMAL[lab.outcome] ? ORANGE : "#fff")), line: { color: INK, width: 1.5 } } },
+    { ...dots(taken, "#fff"), name: t("lab result") },
+    doubted.length > 0 && { ...dots(doubted, ORANGE), name: t("held or rejected"), mode: "markers+text", textposition: "middle left", cliponaxis: false },
   ];
   return { data: data.filter(Boolean), layout: layout("", 260, { margin: { l: 56, r: 16, t: 30, b: 36 }, xaxis: axis("", { type: "date" }), yaxis: axis(target), showlegend: true, uirevision: span + target }) };
 }
@@ -52,20 +62,25 @@ function labRows(labs, send) {
   const withdraw = async (lab) =>
     (await ask(t("Withdraw the result of {0}?", minute(lab.sampled)), h("p", t("The correction is worked out again without it.")), t("Withdraw"))) && send("withdraw", lab);
   const several = new Set(labs.map((lab) => lab.target)).size > 1;
-  return table([t("sampled"), t("lab result"), t("estimate"), t("moved it by"), t("outcome"), ""], labs.map((lab) => [
+  const listed = table([t("sampled"), t("lab result"), t("estimate"), t("moved it by"), t("outcome"), ""], labs.map((lab) => [
     h("time", minute(lab.sampled)), [lab.value ?? "–", several && h("span.soft", " ", lab.target)], number(lab.estimate, 5), number(lab.moved, 2),
-    [h(`span.badge${ABNORMAL[lab.outcome] ?? ""}`, told(lab.outcome)), lab.reason && h("p.soft.small", told(lab.reason))],
+    h(`span.badge${ABNORMAL[lab.outcome] ?? ""}`, told(lab.outcome)),
     !["amended", "withdrawn"].includes(lab.outcome) && h(".row.actions", button(t("Amend"), () => amend(lab), ".quiet"), button(t("Withdraw"), () => withdraw(lab), ".quiet")),
   ]));
+  listed.querySelectorAll("tr:has(td)").forEach((row, place) =>
+    labs[place].reason && row.after(h("tr.why", h("td.soft.small", { colSpan: 6 }, told(labs[place].reason)))));
+  return listed;
 }
 
-function labForm(target, send) {
+function labForm(targets, send) {
+  const target = select(targets.length > 1 ? [["", ""], ...targets] : targets);
+  target.required = true;
   const sampled = h("input", { type: "datetime-local", step: 1, required: true }), value = h("input", { required: true, inputMode: "decimal", size: 9, autocomplete: "off" });
   const onsubmit = (event) => {
     event.preventDefault();
-    send("lab", { sampled: sampled.value, value: value.value, target: target() }).then(() => event.target.reset());
+    send("lab", { sampled: sampled.value, value: value.value, target: target.value }).then(() => event.target.reset());
   };
-  return h("form.row.ends", { onsubmit }, field(t("Sampled, on the plant's clock"), sampled), field(t("Result"), value), h("button", t("Enter the result")));
+  return h("form.row.ends", { onsubmit }, field(t("Sampled, on the plant's clock"), sampled), targets.length > 1 && field(t("Target"), target), field(t("Result"), value), h("button", t("Enter the result")));
 }
 
 function models(sensor, review, act, refit) {
@@ -79,7 +94,7 @@ function models(sensor, review, act, refit) {
   return [
     review.advice && h("p.verdict.use.note", told(review.advice)),
     facts([[t("in service"), sensor.model ?? "–"], [t("in shadow"), sensor.shadow ?? "–"], [t("previous"), sensor.previous ?? "–"]], ".compact"),
-    review.errors.map((each) => h("p.soft", review.errors.length > 1 && `${each.target}. `,
+    review.errors.filter((each) => each.results > 1 || each.compared).map((each) => h("p.soft", review.errors.length > 1 && `${each.target}. `,
       each.results < 2 ? null : t("RMSE {0} over {1} results. It was {2} when validated, and holding the last lab gives {3}.", number(each.rmse, 3), each.results, number(each.validated, 3), number(each.holding, 3)),
       each.compared > 0 && [" ", t("Over {0} results, the shadow has {1}, against {2}.", each.compared, number(each.shadow_rmse, 3), number(each.active_rmse, 3))])),
     h(".row.actions", Object.assign(candidate, { className: "grow" }), button(t("Run it in shadow"), () => candidate.value && act("shadow", { model: candidate.value }))),
@@ -122,7 +137,7 @@ export function liveSensor(name, first) {
   return {
     trend: card("", h(".row", h("h2.grow", first.name), picker, segments(t("Time span"), SPANS, span, (each) => ((span = each), load()))), chart),
     upkeep: learns
-      ? h(".halves.uneven", card(t("Lab results, and how each corrected the sensor"), labForm(() => target, send), labs),
+      ? h(".halves.upkeep", card(t("Lab results, and how each corrected the sensor"), labForm(first.values.map((each) => each.name), send), labs),
         h(".stack", card(t("Models"), model, refitting), card(t("Events"), events)))
       : card(t("Events"), events),
     refresh: (now, round) => ((sensor = now), round % EVERY ? null : load()),

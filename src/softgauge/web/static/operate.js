@@ -31,7 +31,7 @@ function troubles(plant, { running, store_problem, links, alarms }) {
   return [
     !running && t("The service is not running. Start it with: softgauge run {0}", plant),
     store_problem,
-    ...Object.entries(running ? links : {}).map(([name, why]) => why && t("The link {0} is down: {1}", name, why)),
+    ...Object.entries(running ? links : {}).map(([name, why]) => why && t("Trouble with {0}: {1}", name, why)),
     ...Object.entries(running ? alarms : {}).map(([name, level]) => level !== "normal" && t("Alarm {0}: {1}", name, told(level))),
   ].filter(Boolean);
 }
