@@ -1,6 +1,8 @@
 """The plant file, alarms and the demo."""
 
+import signal
 import socket
+from threading import Event
 
 import polars as pl
 import pytest
@@ -12,6 +14,7 @@ from softgauge.live import desk
 from softgauge.live.checking import check
 from softgauge.live.links.login import Login
 from softgauge.live.plant import Point, read_plant
+from softgauge.live.process import _stopped_by_signals
 from softgauge.live.service import serving
 
 UA = '[links.dcs]\nkind = "opcua"\nurl = "opc.tcp://127.0.0.1:1"\n'
@@ -127,3 +130,15 @@ def test_the_demo_runs_against_its_own_server(tmp_path):
     live_demo(tmp_path, seconds=2.5)
     trend = desk.trend(tmp_path / "plant.toml", "purity")
     assert trend["status"][-1] != "bad" and 98 < trend["purity"][-1] < 100
+
+
+@pytest.mark.skipif(not hasattr(signal, "SIGHUP"), reason="Windows has no such signal")
+@pytest.mark.parametrize("nohup", [False, True])
+def test_a_closed_terminal_stops_it_cleanly_except_under_nohup(nohup):
+    usual = signal.signal(signal.SIGHUP, signal.SIG_IGN if nohup else lambda *_: None)
+    try:
+        with _stopped_by_signals(stopping := Event()):
+            signal.raise_signal(signal.SIGHUP)
+            assert stopping.wait(0.05 if nohup else 20) != nohup
+    finally:
+        signal.signal(signal.SIGHUP, usual)

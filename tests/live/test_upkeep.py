@@ -113,3 +113,14 @@ def test_a_new_file_in_the_plant_takes_over_and_the_old_one_is_kept(folder, sens
     state = desk.overview(plant).sensors[0]
     assert state.model != old == state.previous
     assert old in desk.roll_back(plant, "q")
+
+
+def test_a_model_that_failed_its_validation_does_not_start_in_silence(folder):
+    rows = process(0, 300)
+    labs = labs_from(rows, 4).with_columns(pl.col("purity").shuffle(0))
+    sg.fit(rows.drop("truth"), labs=labs, target="purity", model="linear", force="flow").save(
+        folder / "m.json"
+    )
+    run_through(plant := replayed_plant(folder, rows[:2]))
+    said = [each.text for each in desk.events(plant, "q")]
+    assert any("validation says" in text for text in said) and "stopped" in said[0]

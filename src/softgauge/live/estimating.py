@@ -59,6 +59,9 @@ class Estimator(Job):
         for name, limiter in self._limiters.items():
             limiter.last = self._given.values.get(name)
         self.follow(self.roles)
+        for score in self.active.sensor.validation.values():
+            if score.decision == "do not deploy":
+                self.site.journal.event(self.name, f'its validation says "{score.verdict}"', logging.WARNING)
 
     def follow(self, roles: Roles) -> None:
         """Between scans, with all of them stored. The old model stays until the new one has warmed up."""

@@ -71,8 +71,13 @@ def _stopped_by_signals(stopping: Event) -> Iterator[None]:
     def stop(*_: object) -> None:
         Thread(target=stopping.set).start()  # this thread may hold the event's lock just now
 
-    names = ("SIGINT", "SIGTERM", "SIGBREAK") if current_thread() is main_thread() else ()
-    before = {each: signal.signal(each, stop) for each in signal.Signals if each.name in names}
+    names = ("SIGINT", "SIGTERM", "SIGBREAK", "SIGHUP") if current_thread() is main_thread() else ()
+    before = {
+        each: signal.signal(each, stop)
+        for each in signal.Signals
+        # A closed terminal must not leave a good status behind, but nohup must still work.
+        if each.name in names and (each.name, signal.getsignal(each)) != ("SIGHUP", signal.SIG_IGN)
+    }
     try:
         yield
     finally:
