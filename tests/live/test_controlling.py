@@ -51,7 +51,9 @@ def controller():
     level = lfilter([0, 0.4], [1, -0.8], moves) + np.random.default_rng(1).normal(0, 0.05, 600)
     times = np.datetime64("2025-01-01", "us") + np.arange(600) * np.timedelta64(2, "s")
     record = pl.DataFrame({"time": times, "u": moves, "y": level})
-    return tune(identify(record, "u", "y", Wishes("linear", 1, 1, (1,), 1, 0.1)).model, (0, 100)).controller
+    return tune(
+        identify(record, "u", "y", Wishes("linear", 1, 1, (1,), 1, 0.1)).model, (0, 100), effort=0.1
+    ).controller
 
 
 def loop_plant(folder, controller, more, period="1s"):

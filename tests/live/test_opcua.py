@@ -63,6 +63,13 @@ def test_bad_quality_shows_at_once_and_no_bad_estimate_is_written(folder, dcs, q
         until(lambda: dcs["ST"] == 0)
 
 
+def test_text_in_place_of_a_number_is_a_bad_input(folder, dcs):
+    plant = dcs.plant(folder)
+    plant.write_text(plant.read_text().replace("s=flow", "s=LAB_TIME"))
+    failed = {each.what: each.detail for each in check(read_plant(plant)) if not each.well}
+    assert "is not a number" in failed["q: flow"]
+
+
 def test_it_carries_on_as_uncertain_where_the_others_predict_a_failed_tag(folder, dcs):
     with running(dcs.plant(folder)) as service:
         dcs.set("heat", None, ua.StatusCodes.BadSensorFailure)

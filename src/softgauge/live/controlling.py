@@ -51,7 +51,7 @@ class Controller(Job):
         if inputs.keys() - {"enabled"} != needed:
             raise InputError(f"inputs must be {', '.join(sorted(needed))}, and may have enabled.")
         columns = ["advice", "output", "kp", "ki", "kd"]
-        self.wire(inputs, {column: column for column in columns})
+        self.wire(inputs, {column: column for column in columns}, numeric=inputs)
         self.lay_out(columns)
         self._scans = round(scans)
         self._limiter = limiters(settings, ["output"], site.plant.period * self._scans)

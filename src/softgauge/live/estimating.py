@@ -43,7 +43,8 @@ class Estimator(Job):
         # A link's name stands for the tags of the plant file's model, so that they stay when it is replaced.
         named = isinstance(settings.inputs, str) and roles.filed != roles.active
         tags = site.load(site.journal.store.model_file(roles.filed or "")).tags if named else sensor.tags
-        self.wire(points_for(tags, settings.inputs), {column: column for column in columns} | first)
+        numeric = {tag.name for tag in tags if not tag.words}
+        self.wire(points_for(tags, settings.inputs), {column: column for column in columns} | first, numeric)
         self._limiters = limiters(settings, [target.name for target in sensor.targets], site.plant.period)
         self._given = Given()
         self._arrange()

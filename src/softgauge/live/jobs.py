@@ -1,7 +1,7 @@
 """What happens for each sensor, controller or adviser in a scan: read, work, write, record."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,8 +52,10 @@ class Job:
         self._logged: tuple[int, int | None] = -QUIET_SCANS, None
         self._failure = ""
 
-    def wire(self, points: Mapping[str, str | Point], outputs: Mapping[str, str]) -> None:
-        self.inputs = {name: Input(self.site.links, point) for name, point in points.items()}
+    def wire(
+        self, points: Mapping[str, str | Point], outputs: Mapping[str, str], numeric: Container[str] = ()
+    ) -> None:
+        self.inputs = {name: Input(self.site.links, point, name in numeric) for name, point in points.items()}
         self.names = tuple(self.inputs)
         self.outputs = Outputs(self.site.links, self.settings, outputs, self.acts)
 

@@ -17,9 +17,9 @@ TELLING = ("status", "heartbeat")  # the outputs that can say that the others ar
 
 
 class Input:
-    def __init__(self, links: Links, given: str | Point) -> None:
+    def __init__(self, links: Links, given: str | Point, numeric: bool = False) -> None:
         point = Point(given) if isinstance(given, str) else given
-        self.tag, self.cause = point.tag, ""
+        self.tag, self.cause, self._numeric = point.tag, "", numeric
         self.link, self.address = links.find(point.tag)
         self.cell = self.link.input(self.address)
         self._scaling = None if (point.scale, point.offset) == (1, 0) else (point.scale, point.offset)
@@ -40,6 +40,9 @@ class Input:
         if now - cell.heard > self._heard_within or now - cell.stamped > self._stamped_within:
             limit = self._heard_within if now - cell.heard > self._heard_within else self._stamped_within
             self.cause = f"{self.link.name}: no new value for over {spoken(limit)}"
+            return None
+        if self._numeric and isinstance(value, str):
+            self.cause = f'{self.link.name}: "{value[:40]}" is not a number'
             return None
         if self._frozen_after:
             self._last = self._last if value == self._last[0] else (value, now)
