@@ -1,6 +1,7 @@
 """Fit every recipe in a folder that has changed, and keep a record of how each one did."""
 
 import hashlib
+import shutil
 import uuid
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -56,7 +57,7 @@ def fit_fleet(
             jobs[name] = job
     progress(f"Fitting {len(jobs)} of {len(paths)} recipes")
     with whole(folder / plotly_script().name) as draft:  # shared by the reports, which are then small
-        plotly_script().copy(draft)
+        shutil.copyfile(plotly_script(), draft)
     ordered = sorted(jobs.values(), key=lambda job: job.history)  # so that a worker keeps its history
     outcomes = (
         workers.on_a_cluster(ordered, scheduler) if scheduler and jobs else workers.on_this_machine(ordered)
@@ -108,7 +109,7 @@ def _saved(outcome: Outcome, job: Job, last: Standing, folder: Path) -> Standing
     try:
         if model.exists() and not _is_fitted(job, last, folder):  # else it was fitted only to compare
             with whole(folder / PREVIOUS / model.name) as draft:
-                model.copy(draft)
+                shutil.copyfile(model, draft)
         write_text(model.with_suffix(".html"), outcome.report.html(script=plotly_script().name))
         outcome.sensor.save(model)
     except InputError as error:
