@@ -111,7 +111,7 @@ def test_modbus_reads_more_registers_than_fit_one_request(tmp_path):
     with modbus(ModbusTcpServer, address=("127.0.0.1", port)):
         mbpoll(port, "4:int", 279, 123456)
         findings = check(read_plant(plant_file(tmp_path, f"{link}[sensors.all]\ninputs = {{ {inputs} }}")))
-    assert all(each.well for each in findings) and findings[-1].detail == "123456"
+    assert all(each.well for each in findings) and ("all: r139", True, "123456") in findings
 
 
 @posix
@@ -204,17 +204,19 @@ def test_an_mqtt_lab_result_is_kept_while_we_are_away_and_applied_once(folder, m
         first, second = (datetime.now(UTC) - timedelta(milliseconds=ago) for ago in (2, 1))
         send("lab/purity", json.dumps({"sampled": first.isoformat(), "value": 90.01}), qos=1)
         send("lab/purity", json.dumps({"sampled": second.isoformat(), "value": 90.02}), qos=1, retain=True)
+        send("lab/purity", json.dumps({"sampled": second.isoformat(), "value": 90.03}), qos=1)
         for _ in range(2):
             with running(plant) as service:
                 until(
                     lambda: (
                         [each.applied is None for each in desk.lab_results(plant, "q")]
-                        == [False, False, True]
+                        == [False, False, False, True]
                     )
                 )
                 more_scans(service, 5)
     results = desk.lab_results(plant, "q")
-    assert [each.value for each in results] == [90.02, 90.01, None] and "must be JSON" in results[2].reason
+    assert [each.value for each in results] == [90.03, 90.02, 90.01, None]
+    assert "must be JSON" in results[3].reason
 
 
 @needs("mosquitto")

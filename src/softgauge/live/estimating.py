@@ -43,7 +43,8 @@ class Estimator(Job):
         # A link's name stands for the tags of the plant file's model, so that they stay when it is replaced.
         named = isinstance(settings.inputs, str) and roles.filed != roles.active
         tags = site.load(site.journal.store.model_file(roles.filed or "")).tags if named else sensor.tags
-        self.wire(points_for(tags, settings.inputs), {column: column for column in columns} | first)
+        numeric = {tag.name for tag in tags if not tag.words}
+        self.wire(points_for(tags, settings.inputs), {column: column for column in columns} | first, numeric)
         self._limiters = limiters(settings, [target.name for target in sensor.targets], site.plant.period)
         self._given = Given()
         self._arrange()
@@ -59,6 +60,9 @@ class Estimator(Job):
         for name, limiter in self._limiters.items():
             limiter.last = self._given.values.get(name)
         self.follow(self.roles)
+        for score in self.active.sensor.validation.values():
+            if score.decision == "do not deploy":
+                self.site.journal.event(self.name, f'its validation says "{score.verdict}"', logging.WARNING)
 
     def follow(self, roles: Roles) -> None:
         """Between scans, with all of them stored. The old model stays until the new one has warmed up."""

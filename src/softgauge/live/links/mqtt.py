@@ -16,34 +16,29 @@ from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
 from softgauge.errors import InputError
-from softgauge.files import existing
-from softgauge.live.links.link import Cell, Link, LinkSettings, check_password_is_safe, secret
+from softgauge.live.links.link import Cell, Link
+from softgauge.live.links.login import Login, key_file
 from softgauge.live.plant import Plant
 
-MOST_BYTES = 1_000_000  # of a message, or of a key file
+MOST_BYTES = 1_000_000  # of a message
 MOST_UNTAKEN = 1000
 TIME_FIELDS = ("time", "timestamp", "ts")
+type Taker = Callable[[bytes, bool], None]  # given a payload, and whether it is a retained one
 
 
 class Mqtt(Link):
-    class Settings(LinkSettings, kw_only=True):
+    class Settings(Login, kw_only=True):
         host: str
         port: int | None = None
-        user: str | None = None
-        password_env: str | None = None
-        plain_password: bool = False
         tls: bool = False
         ca: str | None = None
-        certificate: str | None = None
-        key: str | None = None
         client_id: str | None = None
 
     def __init__(self, name: str, settings: Settings, plant: Plant) -> None:
         super().__init__(name, settings, plant)
-        self.settings, self._password = settings, secret(settings.password_env)
+        self.settings = settings
         ca, certificate, key = (
-            file and existing(plant.file(file), MOST_BYTES)
-            for file in (settings.ca, settings.certificate, settings.key)
+            file and key_file(plant, file) for file in (settings.ca, settings.certificate, settings.key)
         )
         try:
             self._tls = ssl.create_default_context(cafile=ca) if settings.tls or ca or certificate else None
@@ -53,9 +48,9 @@ class Mqtt(Link):
             raise InputError(
                 f"ca, certificate and key must be PEM files that belong together ({error})."
             ) from error
-        check_password_is_safe(settings.host, self._password, bool(self._tls) or settings.plain_password)
+        self._password = settings.password(settings.host, bool(self._tls))
         self._fields: dict[str, dict[str, Cell]] = {}
-        self._takers: dict[str, list[Callable[[bytes], None]]] = {}
+        self._takers: dict[str, list[Taker]] = {}
 
     def check_address(self, address: str, writing: bool) -> None:
         topic, mark, field = address.partition("#")
@@ -66,7 +61,7 @@ class Mqtt(Link):
         topic, _, field = address.partition("#")
         return self._fields.setdefault(topic, {}).setdefault(field, super().input(address))
 
-    def deliver(self, topic: str, take: Callable[[bytes], None]) -> None:
+    def deliver(self, topic: str, take: Taker) -> None:
         """A message is acknowledged once `take` has returned. The broker keeps those that come meanwhile."""
         self.check_address(topic, writing=True)
         self._takers.setdefault(topic, []).append(take)
@@ -80,11 +75,9 @@ class Mqtt(Link):
         )
         client.connect_timeout, self._retry_at = self.timeout, 0.0
         self._untaken: deque[paho.MQTTMessage] = deque(maxlen=MOST_UNTAKEN)
-        client.on_connect, client.on_message, client.on_subscribe = (
-            self._greeted,
-            self._heard,
-            self._subscribed,
-        )
+        client.on_connect = self._greeted
+        client.on_subscribe = self._subscribed
+        client.on_message = self._heard
         if given.user:
             client.username_pw_set(given.user, self._password)
         if self._tls:
@@ -135,7 +128,7 @@ class Mqtt(Link):
             message = self._untaken[0]
             try:
                 for take in self._takers[message.topic]:
-                    take(bytes(message.payload))
+                    take(bytes(message.payload), message.retain)
             except sqlite3.Error:
                 self._retry_at = time.monotonic() + 1
                 return
