@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -63,7 +63,19 @@ def side_by_side[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]
     if len(jobs) < 2 or _in_worker():
         return [work(job) for job in jobs]
     with one_blas_thread():
-        return list(_workers(os.getpid()).map(work, jobs))
+        futures = [_workers(os.getpid()).submit(work, job) for job in jobs]
+        try:
+            return [_result(future) for future in futures]
+        finally:
+            for future in futures:
+                future.cancel()
+
+
+def _result[Result](future: Future[Result]) -> Result:
+    """Ctrl+C cannot break a wait with no limit: on Windows, or anywhere once Polars is imported."""
+    while not wait([future], 0.2).done:
+        pass
+    return future.result()
 
 
 def in_turn[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:

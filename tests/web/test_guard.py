@@ -1,6 +1,6 @@
 import socket
 
-import httpx
+import httpx2
 import pytest
 
 from softgauge.web.guard import token_for
@@ -38,7 +38,7 @@ def test_any_address_but_loopback_gets_a_token_of_its_own():
 
 def test_with_a_token_only_its_holder_gets_in(serve):
     address = serve(SOFTGAUGE_TOKEN=TOKEN).address
-    with httpx.Client(base_url=address.partition("?")[0], trust_env=False, timeout=60) as visitor:
+    with httpx2.Client(base_url=address.partition("?")[0], trust_env=False, timeout=60) as visitor:
         assert [visitor.get(path).status_code for path in ("/", "/api/files", "/?token=wrong")] == [401] * 3
         assert TOKEN not in str(visitor.get(address, follow_redirects=True).url)
         assert visitor.get("/api/files").status_code == 200

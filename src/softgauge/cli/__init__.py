@@ -6,6 +6,8 @@ import io
 import os
 import sys
 
+INTERRUPTED = 130
+
 
 def main() -> None:
     # Libraries make objects by the hundred thousand, and searching them for garbage would slow a small job.
@@ -28,3 +30,8 @@ def main() -> None:
     except InputError as error:
         print(f"softgauge: {error}", file=sys.stderr)
         sys.exit(2)
+    except SystemExit as end:
+        if end.code == INTERRUPTED:  # Python would wait for the threads that are still fitting
+            sys.stdout.flush()
+            os._exit(INTERRUPTED)
+        raise
