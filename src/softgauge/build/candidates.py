@@ -5,8 +5,9 @@ from functools import cache, partial
 
 import numpy as np
 
+from softgauge.arrays import Array
 from softgauge.build import members
-from softgauge.build.dynamics import Dynamics, dynamics
+from softgauge.build.dynamics import MOST_TAGS, Dynamics, dynamics
 from softgauge.build.features import Feature
 from softgauge.build.members import Candidate
 from softgauge.build.record import LEAST_RESULTS
@@ -17,11 +18,14 @@ from softgauge.models.process.evidence import Beliefs, Examples
 from softgauge.sensor.draft import MOST_LOST
 
 MOST_RESULTS = 20_000  # that a Gaussian process learns from
+# Beliefs, caution, and how many of the strongest tags it sees. Among many tags some fit by luck, and
+# models that see different numbers of them are misled differently.
 PROCESSES = {
-    "Gaussian process": (Beliefs(), 1.0),
-    "cautious Gaussian process": (Beliefs(freedom=1.0, robust=False), 1.5),
-    "linear Gaussian process": (Beliefs(curved=False), 1.0),
+    "Gaussian process": (Beliefs(), 1.0, MOST_TAGS),
+    "cautious Gaussian process": (Beliefs(freedom=1.0, robust=False), 1.5, 8),
+    "linear Gaussian process": (Beliefs(curved=False), 1.0, 15),
 }
+RESULTS_FOR_A_TAG = 200  # more results rule luck out, so that a model may see one more
 BY_OPTION = {"gp": "Gaussian process", "linear": "linear Gaussian process"}
 YARDSTICKS = ("PLS",)  # shown beside the sensor, with no say in it
 
@@ -29,9 +33,10 @@ YARDSTICKS = ("PLS",)  # shown beside the sensor, with no say in it
 def candidates(study: Study, only: Collection[str] | None = None) -> tuple[Study, dict[str, Candidate]]:
     """Also gives the study without the results that could not be learned from."""
     if study.record.period:
-        study, features, simple = _in_time(study)
+        study, features, simple, ranks = _in_time(study)
     else:
         features = simple = [Feature(variable) for variable in study.variables]
+        ranks = np.zeros(len(features))
     whole = cache(lambda: study.examples(features))
     places = [features.index(feature) for feature in simple] if simple is not features else slice(None)
     model, makers = study.recipe.model, dict[str, Callable[[], Candidate]]()
@@ -43,9 +48,12 @@ def candidates(study: Study, only: Collection[str] | None = None) -> tuple[Study
         )
 
     def process(name: str) -> None:
-        makers[name] = lambda: members.process(
-            study, features, whole().thinned(MOST_RESULTS), *PROCESSES[name]
-        )
+        beliefs, caution, most_tags = PROCESSES[name]
+        most_tags = MOST_TAGS if model in BY_OPTION else most_tags + len(study.lesson) // RESULTS_FOR_A_TAG
+        seen = np.flatnonzero(ranks < most_tags)
+        some = [features[place] for place in seen]
+        examples = study.examples(some, whole().X[:, seen]).thinned(MOST_RESULTS)
+        makers[name] = lambda: members.process(study, some, examples, beliefs, caution)
 
     if model in members.NAMES:
         classic(model)
@@ -73,18 +81,20 @@ def candidates(study: Study, only: Collection[str] | None = None) -> tuple[Study
     return study, dict(zip(names, side_by_side(lambda name: makers[name](), names), strict=True))
 
 
-def _in_time(study: Study) -> tuple[Study, list[Feature], list[Feature]]:
+def _in_time(study: Study) -> tuple[Study, list[Feature], list[Feature], Array]:
+    """All features, one for each variable, and the rank of each feature's tag."""
     study = study.thinned(MOST_RESULTS)
     if study.lesson.target.classes:
         slow = partial(Feature, lag=3 * study.record.period, scale=1)
         features = [*map(Feature, study.variables), *(slow(v) for v in study.variables if v.word is None)]
-        return study, features, features
+        return study, features, features, np.zeros(len(features))
     found = dynamics(study)
     simple = found.one_for_each_variable()
     return (
         _where_inputs_worked(study, found),
         simple if study.recipe.model in members.NAMES else found.features,
         simple,
+        found.ranks(study),
     )
 
 

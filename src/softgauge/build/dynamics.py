@@ -38,6 +38,16 @@ class Dynamics:
     features: list[Feature]
     relevance: Array
 
+    def ranks(self, study: Study) -> Array:
+        """The place of each feature's tag, from 0 for the strongest. What was forced or found comes first."""
+        strengths = Counter[Variable]()
+        for feature, amount in zip(self.features, self.relevance, strict=True):
+            strengths[feature.variable] += amount
+        places = {variable: place for place, (variable, _) in enumerate(strengths.most_common())}
+        return np.array(
+            [0 if f.scale < 0 or study.forced(f.variable) else places[f.variable] for f in self.features]
+        )
+
     def one_for_each_variable(self) -> list[Feature]:
         """What the search found, or else the strongest of the bank."""
         order = np.lexsort(np.array([self.relevance, [feature.scale < 0 for feature in self.features]]))

@@ -59,7 +59,7 @@ def says_in_time(plan: Plan) -> list[Says]:
         if member.posterior is None or rivals == 1:
             return 1.0
         return (
-            0.0 if name in YARDSTICKS else float(short(np.mean(member.posterior.misses**2 + 1e-9) ** -2, 3))
+            0.0 if name in YARDSTICKS else float(short(np.mean(member.posterior.misses**2 + 1e-9) ** -1, 3))
         )
 
     return [{name: say(name, member, len(each)) for name, member in each.items()} for each in plan.members]

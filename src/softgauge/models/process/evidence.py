@@ -169,8 +169,10 @@ class Prior:
             if times is None
             else (float(np.median(np.diff(np.unique(times)))), float(np.ptp(times)))
         )
-        typical = [0.1, 0.05, 3 * gap, 0.1, span / 4, 0.1, 0.1, span / 4, 0.3]
-        self.centre = np.log([*typical, *[0.5 / count] * count, *[0.3 / count] * count])
+        # Among few results, a slow tag can pass for drift, so tags must do more to be believed.
+        doubt = 2.5 if times is not None and len(times) <= ONE_BLOCK else 1.0
+        typical = [0.1 * doubt, 0.05 * doubt, 3 * gap, 0.1 * doubt, span / 4, 0.1, 0.1, span / 4, 0.3]
+        self.centre = np.log([*typical, *np.repeat([0.5, 0.3], count) / count / doubt])
         members = [(labels[:, None] == np.unique(labels[labels >= 0])) * 1.0 for labels in examples.groups]
         groups = beliefs.freedom * np.hstack(members)
         ones, zeros = np.ones((count, 1)), np.zeros((count, groups.shape[1] + 1))
