@@ -82,3 +82,14 @@ def test_a_constant_column_is_ignored_and_a_constant_target_is_repeated(model):
     np.testing.assert_allclose(fitted.predict(moved), fitted.predict(X))
     assert fitted.score(X, Y[:, 0]) > 0.6
     np.testing.assert_allclose(clone(model).fit(X, np.full(len(X), 7.0)).predict(X), 7.0)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float64, 1e-11), (np.float32, 1e-4)])
+def test_a_long_table_gets_the_estimates_of_a_short_one(monkeypatch, dtype, tolerance):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1200, 7))
+    model = models.BPRegressor((6, 3), max_iter=5).fit(X, 5 + np.sin(X[:, :2]))
+    rows = X * np.geomspace(1e-3, 1e3, len(X))[:, None]
+    expected = model.predict(rows)
+    monkeypatch.setattr("softgauge.models.bp.WORTH_COMPILING", 0)
+    np.testing.assert_allclose(model.predict(rows.astype(dtype)), expected, atol=tolerance, rtol=0)

@@ -19,6 +19,7 @@ from softgauge.models.trained import Trained
 from softgauge.models.transfers import TRANSFERS
 
 SIGMOID_MARGIN = 0.1  # a sigmoid never reaches its ends, so the targets stay this far inside
+WORTH_COMPILING = 10_000_000  # rows times hidden units
 
 
 @dataclass(eq=False, repr=False)
@@ -121,6 +122,18 @@ class BP(Trained):
         weights, inputs = _flat(self.weights_).astype(X.dtype), self.scale_.by_column(X, X.dtype)
         outputs, _ = self._network(self.hidden_layer_sizes_).forward(weights, inputs, slice(None))
         return outputs.T * self.size_ + self.level_
+
+    def _of_blocks(self, rows: int) -> Callable[[Array], Array]:
+        network = self._network(self.hidden_layer_sizes_)
+        plain = {*network.transfers[:-1]} == {TRANSFERS["tanh"]} and self.output == "linear"
+        if not plain or rows * sum(self.hidden_layer_sizes_) < WORTH_COMPILING:
+            return self._outputs
+        from softgauge.models.perceptron_kernel import estimates  # brings Numba
+
+        first, *middle, last = self.weights_
+        last = last * self.size_[:, None] + np.outer(self.level_, np.eye(last.shape[1])[-1])
+        weights = _flat([first / np.append(self.scale_.spread, 1), *middle, last])
+        return lambda X: estimates(X, self.scale_.centre, weights, np.array(network.widths))
 
     def _signal(self, x: Signal) -> Signal:
         signal = self.scale_.signal(x)

@@ -25,7 +25,8 @@ def numbers(values: Any, name: str) -> Array:
 
 
 def check_finite(array: Array, name: str) -> None:
-    if not np.isfinite(array).all():
+    # The sum of squares is quicker to find, but may overflow.
+    if not (array.flags.c_contiguous and np.isfinite(np.vdot(array, array))) and not np.isfinite(array).all():
         raise InputError(
             f"{name} contains NaN or infinity. Fill or drop those rows; softgauge.fit does it for you."
         )

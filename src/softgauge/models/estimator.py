@@ -1,5 +1,6 @@
 """scikit-learn's estimator protocol, without the two seconds that importing it takes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, ClassVar, Self
 
@@ -84,14 +85,21 @@ class Family(Estimator):
     def _signal(self, x: Signal) -> Signal:
         raise NotImplementedError
 
+    def _of_blocks(self, rows: int) -> Callable[[Array], Array]:
+        """`_outputs`, or a quicker way to them that pays only for so many rows."""
+        return self._outputs
+
     def _all_outputs(self, X: Any) -> Array:
         array = self._to_use(X)
+        outputs = self._of_blocks(len(array))
 
         def block(rows: slice) -> Array:
             checking.check_finite(array[rows], "X")
-            return self._outputs(array[rows])
+            return outputs(array[rows])
 
-        return np.concatenate(over_blocks(block, len(array), len(array) if self.remembers else BLOCK))
+        return np.concatenate(
+            over_blocks(block, len(array), len(array) if self.remembers else BLOCK), dtype=float
+        )
 
     def compile(self, x: Signal) -> Signal:
         """Add the model to a graph: its estimates, or each class's probability."""
