@@ -52,7 +52,10 @@ def fuse(
     with one_blas_thread():
         layers = [Frame.still(images.grey(frames[number] / level)) for number in order]
         scene, camera = _register(layers, scale, noise)
-        camera = replace(camera, blur=blurs.estimate(scene, camera) if blur is None else blur)
+        if blur is None:  # the finest detail tells most, and shows only once all the frames are in
+            scene = reconstruct(layers, replace(camera, noise=0.75 * camera.noise), scene, "map", rounds=1)
+            blur = blurs.estimate(scene, camera, layers)
+        camera = replace(camera, blur=blur)
         picture = reconstruct(layers, camera, scene, method, rounds=3)
     if frames[chosen].ndim == 3:
         picture = _coloured(picture, [frames[number] / level for number in order], layers)

@@ -11,7 +11,7 @@ from softgauge.apps.superres.samples import Samples
 from softgauge.arrays import Array
 from softgauge.cores import side_by_side
 
-STIFFNESS, KNEE = 0.02, 3.0  # of the prior, which gives way at steps above KNEE grey levels
+STIFFNESS, KNEE = 0.02, 9.0  # of the prior, which gives way above KNEE grey levels in a frame's pixel
 STEPS = 6  # of the conjugate gradient in a round
 BAND_PIXELS = 100_000  # of the scene at a time, which keeps the work in the cache
 
@@ -69,7 +69,7 @@ def _springs(scene: Array, camera: Camera) -> dict[int, Array]:
         steps = np.zeros_like(flat)
         steps[:-distance] = flat[distance:] - flat[:-distance]
         power = smooth(np.square(steps).reshape(scene.shape), 0.6) / length
-        stiffness = STIFFNESS * camera.noise**2 / length * (1 + power / KNEE**2) ** -0.65
+        stiffness = STIFFNESS * camera.noise**2 / length * (1 + power * (camera.scale / KNEE) ** 2) ** -0.65
         stiffness[:, [0, -1]] *= distance == width  # a row's end is no neighbour of the next one's start
         springs[distance] = stiffness.ravel()[:-distance]
     return springs
