@@ -9,6 +9,7 @@ import pytest
 
 import softgauge as sg
 from softgauge.apps import plates
+from softgauge.apps.plates import sighting
 from softgauge.apps.plates.characters import bits
 from softgauge.apps.plates.spelling import Pattern, likelihood, spell
 from softgauge.errors import InputError
@@ -113,6 +114,25 @@ def test_a_cut_out_is_read_at_a_slant_and_in_either_polarity(turn, light):
     picture = printed("KXT 4739", turn=turn)
     (found,) = plates.read(255 - picture if light else picture)
     assert (found.text, found.status) == ("KXT4739", "good")
+
+
+def test_a_long_row_is_not_taken_for_the_whole_of_a_plate_in_two_rows():
+    assert plates.read(printed("MH 12", "DE 4739"))[0].text == "MH12DE4739"
+
+
+def test_red_on_green_of_the_same_grey_is_read():
+    ink = (225 - printed("KXT 4739")[..., None]) / 195
+    picture = (ink * [220, 70, 50] + (1 - ink) * [60, 148, 70]).round().astype(np.uint8)
+    assert plates.read(picture)[0].text == "KXT4739"
+
+
+@pytest.mark.parametrize(("step", "text"), [(2, "KXT"), (20, "4KXT")])
+def test_a_faint_guess_is_dropped_only_if_it_stands_apart(step, text):
+    chances = np.tile(np.eye(1, 1 + len(sighting.ALPHABET)), (40, 1))
+    for at, mark, sure in ((step, "4", 0.2), (25, "K", 1), (30, "X", 1), (35, "T", 1)):
+        chances[at] = (1 - sure) / len(sighting.ALPHABET) * (np.arange(chances.shape[1]) > 0)
+        chances[at, 1 + sighting.ALPHABET.index(mark)] += sure
+    assert spell(sighting.without_strays(chances), sighting.ALPHABET, Pattern()).text == text
 
 
 def test_plates_are_found_in_a_photo_and_boxed():

@@ -17,7 +17,9 @@ from softgauge.arrays import Array
 from softgauge.vision import images
 
 CUT_OUT = 0.35  # of the picture's width: text as long as this is what the picture was taken of
-LEAST_EVIDENCE = 1.8
+LEAST_EVIDENCE, LEAST_MERIT = 1.8, 5
+LEAST_TINT = 40  # levels between a channel and the grey
+SMALL = 40_000  # pixels, which cost next to nothing to search
 
 
 @dataclass(frozen=True)
@@ -44,17 +46,13 @@ def read(
     image: Array, pattern: str | None = None, model: Plates | None = None, every: bool = False
 ) -> list[Reading]:
     """The most prominent plate in a grey or RGB picture, if it has one. With `every`, the others follow."""
-    grey, layouts = images.grey(images.eight_bit(image)), Pattern.of(pattern)
-    settled: list[Line] = []
-    found: list[Reading] = []
-    for level in finding.pyramid(grey):
-        for line in finding.candidates(bundled("finder"), level, grey.shape)[: 16 if every else 4]:
-            if not any(_repeats(line, known) for known in settled) and (seen := sighted(grey, line)):
-                settled += [seen.line] * (seen.evidence > 3)
-                found += _readings(grey, with_other_row(grey, seen), layouts, model)
-        # Finer levels cost the most, and hold only smaller text.
-        if not every and any(_is_main(each, grey) for each in found):
-            break
+    image, layouts = images.eight_bit(image), Pattern.of(pattern)
+    found = _search(grey := images.grey(image), layouts, model, every)
+    if image.ndim == 3 and not any(each.merit > LEAST_MERIT for each in found):
+        # Red on green, or yellow on turquoise, is all one grey. Cameras keep colour at half the detail.
+        for channel in (0, 2):
+            if cv2.absdiff(plane := image[..., channel].copy(), grey).max() > LEAST_TINT:
+                found += _search(plane, layouts, model, every, halved=True)
     kept: list[Reading] = []
     for each in sorted(found, key=lambda each: -each.merit):
         if not any(_overlap(each.corners, other.corners) for other in kept):
@@ -62,8 +60,26 @@ def read(
     return kept if every else kept[:1]
 
 
+def _search(
+    grey: Array, layouts: Pattern, model: Plates | None, every: bool, halved: bool = False
+) -> list[Reading]:
+    settled: list[Line] = []
+    found: list[Reading] = []
+    for level in finding.pyramid(grey):
+        if halved and level.size > max(grey.size / 3, SMALL):
+            break
+        for line in finding.candidates(bundled("finder"), level, grey.shape)[: 16 if every else 4]:
+            if not any(_repeats(line, known) for known in settled) and (seen := sighted(grey, line)):
+                settled += [seen.line] * (seen.evidence > 3)
+                found += _readings(grey, with_other_row(grey, seen), layouts, model)
+        # Finer levels cost the most, and hold only smaller text.
+        if not every and any(_is_main(each, grey) for each in found):
+            break
+    return found
+
+
 def _is_main(found: Reading, grey: Array) -> bool:
-    return found.merit > 5 and (found.status == "good" or _fills(found.corners, grey))
+    return found.merit > LEAST_MERIT and (found.status == "good" or _fills(found.corners, grey))
 
 
 def _readings(grey: Array, rows: Sequence[Sighting], pattern: Pattern, model: Plates | None) -> list[Reading]:
@@ -109,7 +125,7 @@ def _doubt(marks: list[str], confidence: float, corners: Array, grey: Array, pat
         return "It runs to the edge of the picture, and may go on."
     if pattern.layouts:
         return ""
-    if not 4 <= len(marks) <= 9:
+    if not 4 <= len(marks) <= 10:
         return "It is an unusual length for a plate."
     if not (0 < digits < len(marks) or _fills(corners, grey)):
         return "It does not mix letters and digits, so it may be a sign. A pattern would settle that."

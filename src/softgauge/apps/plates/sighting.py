@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from softgauge.apps.plates.finding import GAIN
-from softgauge.apps.plates.lines import HIGH, ROWS, STEP, Line, contrasted
+from softgauge.apps.plates.lines import HIGH, ROWS, STEP, WIDE, Line, contrasted
 from softgauge.apps.plates.spelling import runs
 from softgauge.arrays import Array
 from softgauge.models.convolutional import Convolutional, Packed
@@ -18,6 +18,8 @@ from softgauge.models.estimator import softmax
 
 ALPHABET = string.digits + string.ascii_uppercase
 SEARCH, MARGIN = 1.8, 1.2  # heights past the ends of a line: while looking for more of it, and at the last
+APART = 1.5  # heights between the middles of two characters, which few plates exceed
+MOST_IN_A_ROW = 7  # characters, of a plate in two rows
 
 
 @cache
@@ -55,12 +57,12 @@ def sighted(grey: Array, line: Line) -> Sighting | None:
 
 
 def with_other_row(grey: Array, seen: Sighting) -> list[Sighting]:
-    """Both rows, the upper first, if a short one has another of its size just above or below it."""
+    """Both rows, the upper first, if this one has another of its size just above or below it."""
     line = seen.line
-    for side in (-1, 1) if 1.4 < seen.evidence <= 5 else ():
+    for side in (-1, 1) if 1.4 < seen.evidence <= MOST_IN_A_ROW else ():
         shift = 1.35 * side * line.down
         other = sighted(grey, replace(line, start=line.start + shift, end=line.end + shift))
-        if other and 1.4 < other.evidence <= 5 and 0.75 < other.line.height / line.height < 1.33:
+        if other and 1.4 < other.evidence <= MOST_IN_A_ROW and 0.75 < other.line.height / line.height < 1.33:
             offset = (other.line.start + other.line.end - line.start - line.end) / 2 / line.height
             if abs(offset @ line.along) < 1.2 and 1.02 < side * offset @ line.down / line.height < 1.8:
                 return [seen, other][::side]
@@ -70,10 +72,21 @@ def with_other_row(grey: Array, seen: Sighting) -> list[Sighting]:
 def _look(grey: Array, line: Line, shifts: list[float]) -> Sighting | None:
     cuts = (replace(line, start=line.start + by * line.down, end=line.end + by * line.down) for by in shifts)
     outputs = bundled("reader")(np.array([contrasted(each.cut(grey)) for each in cuts]))[:, 0]
-    chances = softmax(outputs[..., :-3], axis=-1).mean(axis=0)
+    chances = without_strays(softmax(outputs[..., :-3], axis=-1).mean(axis=0))
     if len(steps := runs(chances)) < 2:
         return None
     return Sighting(_straightened(line, steps, outputs[0, :, -3:] / GAIN), chances)
+
+
+def without_strays(chances: Array) -> Array:
+    """A mere guess that stands apart from the characters is a bolt or a grille, and stretches the line."""
+    chances, steps = chances.copy(), runs(chances)
+    for end, inner in ((0, 1), (-1, -2)):
+        while len(steps) > 2 and chances[steps[end], 1:].max() < 0.5:
+            if abs(steps[end].mean() - steps[inner].mean()) * STEP < APART * WIDE:
+                break
+            chances[steps.pop(end)] = np.eye(1, chances.shape[1])
+    return chances
 
 
 def _straightened(line: Line, steps: list[Array], geometry: Array) -> Line:
