@@ -96,3 +96,28 @@ def test_signals_that_say_little_are_called_so():
     done = locate.fit(radio.readings(places, seed=0, fading_db=6))
     assert "says little" in verdict(done.methods, done.validation)[0]
     assert "says little" in done.report.html()
+
+
+def test_a_label_that_names_a_whole_room_does_not_put_everything_in_its_middle(locator):
+    labelled = locator.predict(TEST.with_columns(location=pl.lit("warehouse")))
+    assert labelled["x"].to_list() == pytest.approx(locator.predict(TEST)["x"].to_list())
+
+
+def test_the_track_keeps_up_with_a_forklift(locator):
+    turned = np.arange(200) * 0.4
+    path = np.array(radio.SIZE) / 2 * (1 + 0.8 * np.column_stack([np.cos(0.7 * turned), np.sin(turned)]))
+    drive = radio.readings(path, seed=3).with_columns(time=radio.walk(200)["time"])
+    answer = locator.predict(drive)
+    assert np.mean(misses(answer, drive) <= answer["radius"].to_numpy()) > 0.84
+
+
+@pytest.mark.parametrize(
+    ("survey", "words"),
+    [
+        (SURVEY.with_columns(pl.col("x", "y") / 111_000 + 47).rename({"x": "lon", "y": "lat"}), "in metres"),
+        (SURVEY.unpivot(index=["x", "y"], variable_name="beacon", value_name="rssi"), "a column of dBm"),
+    ],
+)
+def test_degrees_or_a_row_for_each_beacon_get_a_message(survey, words):
+    with pytest.raises(InputError, match=words):
+        locate.fit(survey)

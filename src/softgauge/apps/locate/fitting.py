@@ -8,7 +8,7 @@ from typing import Any
 from softgauge.apps.locate.locator import WALKING, Locate, locator_of
 from softgauge.apps.locate.methods import Methods
 from softgauge.apps.locate.report import floor_report
-from softgauge.apps.locate.survey import survey_of
+from softgauge.apps.locate.survey import UNITS, survey_of
 from softgauge.apps.locate.validation import Validation, validated
 from softgauge.cores import one_blas_thread
 from softgauge.data.options import ReadOptions
@@ -51,7 +51,8 @@ def fit(
     survey = survey_of(read(data, options), listed, x, y, signals)
     with one_blas_thread():
         checked, methods = validated(survey), Methods.of(survey)
-    model = locator_of(methods, checked, reading=options, warnings=survey.notes, speed=speed or WALKING)
+    walking = WALKING / UNITS.get(survey.unit, 1.0)
+    model = locator_of(methods, checked, reading=options, warnings=survey.notes, speed=speed or walking)
     return Surveyed(
         model.tracking() if speed else model, floor_report(methods, checked, subtitle), methods, checked
     )

@@ -26,6 +26,7 @@ from softgauge.sensor.scores import MEAN, Comparison
 
 WALKING = 1.0  # metres a second
 LEAST_HEARD = 3  # anchors that fix a position
+MOST_ASTRAY = 0.4  # of the fixes of one spot, that lie beyond their radius from its middle
 
 
 class Locate(Sensor, kw_only=True):
@@ -44,10 +45,15 @@ class Locate(Sensor, kw_only=True):
     def results(self, data: Any, *labs: Any, **options: Any) -> Results:
         """Rows with times are smoothed, track by track. Rows that share a `point` are averaged."""
         table, notes = self._with_every_anchor(read_like(data, self.reading, as_wide(options)))
-        if points := called(table.names, f"({LABEL})(id|name)?"):
-            table = self._averaged(table, points[0])
-            notes.append(f'The readings of each "{points[0]}" were averaged.')
-        if table.clock and not points:
+        averaged = False
+        for label in called(table.names, f"({LABEL})(id|name)?")[:1]:
+            groups, still = self._spots(table, label)
+            if averaged := still.any():
+                table = self._averaged(table, groups, still)
+                notes.append(f'The readings of each "{label}" were averaged.')
+            if not still.all():
+                notes.append(f'{(~still).sum()} rows were not averaged, as their "{label}" is no one spot.')
+        if table.clock and not averaged:
             run = self._tracked(table)
             notes.append(
                 f"The rows have times, so the track was smoothed for {self.speed:g} {self.targets[0].unit}/s."
@@ -76,12 +82,19 @@ class Locate(Sensor, kw_only=True):
             )
         return table, notes
 
-    def _averaged(self, table: Table, label: str) -> Table:
+    def _spots(self, table: Table, label: str) -> tuple[Array, Array]:
+        """Each row's group, and whether that group's fixes agree. A label may name a whole room."""
         labels = table.text(label)
         groups = np.unique(labels, return_inverse=True)[1]
         groups = np.where(labels == "", groups.max() + 1 + np.arange(table.rows), groups)
+        run = replay(replace(self, period=0.0), table, {}, ["radius"])
+        fixes = np.column_stack([run.columns()[target.name] for target in self.targets])
+        astray = np.linalg.norm(fixes - group_means(fixes, groups)[groups], axis=1) > run.also[:, 0]
+        return groups, group_means(astray[:, None] * 1.0, groups)[groups, 0] <= MOST_ASTRAY
+
+    def _averaged(self, table: Table, groups: Array, still: Array) -> Table:
         values = heard(np.column_stack([tag.column(table) for tag in self.tags]), self.sign)
-        means = self.sign * group_means(values, groups)[groups]
+        means = self.sign * np.where(still[:, None], group_means(values, groups)[groups], values)
         return changed(table, numbers={tag.name: each for tag, each in zip(self.tags, means.T, strict=True)})
 
     def _tracked(self, table: Table) -> Replay:

@@ -13,14 +13,16 @@ from softgauge.errors import InputError, counted
 from softgauge.models.centres import squared_distances
 
 X, Y = (
-    f"(pos|position|coord|ref)?{axis}(pos|coord|coordinate)?(m|ft|cm|mm)?|{word}(ing)?(m)?"
-    for axis, word in (("x", "east"), ("y", "north"))
+    f"(pos|position|coord|ref)?{axis}(pos|coord|coordinate)?(m|ft|cm|mm)?|{word}(ing)?(m)?|{globe}"
+    for axis, word, globe in (("x", "east", "lon(gitude)?"), ("y", "north", "lat(itude)?"))
 )
 LABEL = "point|spot|place|position|location"
 TRACK = "track|device|tag|beacon|mac|asset|user"
 NO_SIGNAL = (
     f"({LABEL}|{TRACK})?(id|no|number)?|z(m)?|height|floor|building|heading|orientation|channel|t|time.*|scan"
 )
+SENDER = "(anchor|beacon|ap|bssid|ssid|mac|node|gateway|transmitter)(id|name|address)?"
+UNITS = {"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048}  # in metres
 WEAKEST = -120.0  # dBm. Loggers write 0, 100, -127 or -200 for an anchor that is not heard.
 LEAST_PLACES, MOST_PLACES, MOST_ANCHORS = 4, 800, 1000
 
@@ -121,14 +123,29 @@ def survey_of(
             f"{table.source} has readings from {count} position{'s' * (count != 1)}. A survey needs at least "
             f"{LEAST_PLACES}, and does well with one every 2 to 3 m."
         )
+    _check_layout(table, axes, names, positions[usable])
     notes += _mixed_up(table)
     origin = positions[usable].min(axis=0) / 2 + positions[usable].max(axis=0) / 2
     known = _anchor_positions(anchors, names, axes, notes) if anchors else np.full((len(names), 2), np.nan)
-    unit = table.units.get(axes[0], "m")
+    unit = table.units.get(axes[0]) or next((u for u in UNITS if bare(axes[0]).endswith(f"x{u}")), "m")
     positions = positions[usable] - origin
     return Survey(
         table.source, axes, unit, names, sign, origin, positions, readings[usable], known - origin, notes
     )
+
+
+def _check_layout(table: Table, axes: tuple[str, str], names: list[str], positions: Array) -> None:
+    if np.ptp(positions, axis=0).max() < 0.1 and np.abs(positions).max() <= 180:
+        raise InputError(
+            f'{table.source}: "{axes[0]}" and "{axes[1]}" span less than 0.1, as degrees would. '
+            "Give the positions in metres."
+        )
+    senders = [name for name in called(table.names, SENDER) if len(set(table.text(name))) > 2]
+    if len(names) == 1 and senders:
+        raise InputError(
+            f'{table.source} has a row for each "{senders[0]}". Give each anchor a column of dBm instead, '
+            "with a row for each scan, as a pivot table does."
+        )
 
 
 def _mixed_up(table: Table) -> list[str]:
