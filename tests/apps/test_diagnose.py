@@ -133,3 +133,16 @@ def test_the_starter_cases_are_marked_as_model_written(softgauge):
     softgauge("diagnose", "cases", "-o", "cases.csv")
     assert pl.read_csv("cases.csv")["source"].str.contains("model-written").all()
     assert "An illustration" in softgauge("diagnose", "fit", "cases.csv", "-o", "m.json").stdout
+
+
+def test_a_negative_resistance_is_not_good_and_a_testers_limit_is_a_number(building):
+    def status(insulation):
+        case = diagnose.case_of(building, {"rcd_trips": "yes", "insulation_mohm": insulation})
+        return building.predict(case)["status"][0]
+
+    assert (status("0.3"), status("-0.3"), status(">200")) == ("good", "uncertain", status("200"))
+
+
+def test_a_fault_is_not_good_on_gases_that_are_too_low_to_show_one(transformer):
+    gases = pl.DataFrame(np.outer([10, 0.45], MIXES["T3"]), GASES)
+    assert transformer.predict(gases)["status"].to_list() == ["good", "uncertain"]

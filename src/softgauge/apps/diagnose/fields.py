@@ -13,6 +13,8 @@ from softgauge.sensor import Tag
 
 GASES = {"H2": "hydrogen|氢气", "CH4": "methane|甲烷", "C2H6": "ethane|乙烷", "C2H4": "ethylene|ethene|乙烯"}
 GASES |= {"C2H2": "acetylene|ethyne|乙炔", "CO": "carbonmonoxide|一氧化碳", "CO2": "carbondioxide|二氧化碳"}
+# Doernenburg's limits, in µL/L. Until a gas is above its own, the ratios mean nothing (IEEE C57.104).
+LEAST_GAS = {"H2": 100, "CH4": 120, "C2H6": 65, "C2H4": 50, "C2H2": 1}
 TRACE = 0.1  # µL/L, about the least that a laboratory detects
 # Those of IEC 60599, Rogers and Doernenburg, and the one for paper.
 RATIOS = ("C2H2/C2H4", "CH4/H2", "C2H4/C2H6", "C2H2/CH4", "C2H6/C2H2", "C2H4/CH4", "C2H6/CH4", "CO2/CO")
@@ -45,6 +47,14 @@ def gas_places(tags: Sequence[Tag]) -> dict[str, int]:
         if not tag.words and re.fullmatch(f"({gas.lower()}|{others})+(ppm|ppmv|ull)?", bare(tag.name))
     }
     return found if len(found) >= 3 else {}
+
+
+def too_little_gas(given: Signal, tags: Sequence[Tag]) -> Signal:
+    """Whether the fault gases are all low. Without them, it is 0."""
+    places = {place: LEAST_GAS[gas] for gas, place in gas_places(tags).items() if gas in LEAST_GAS}
+    if len(places) < 3:
+        return given.builder.constant(0.0)
+    return 1 - (given[list(places)] > list(places.values())).reduce("max")
 
 
 def gas_features(values: Signal, places: dict[str, int]) -> list[Feature]:

@@ -71,6 +71,8 @@ def case_of(model: Diagnose, symptoms: Mapping[str, object]) -> Table:
     """One case as it is typed. Symptoms that are left out are not known."""
     names = [tag.name for tag in model.tags]
     cells = {column_name(name, names, "The model"): str(value) for name, value in symptoms.items()}
+    # An insulation tester shows ">999" for a sound circuit, and that limit says as much as the number would.
+    cells = {name: cell.lstrip(">≥＞ ") for name, cell in cells.items()}
     if not any(cells.values()):
         raise InputError(f"Give symptoms as NAME=VALUE. There are: {', '.join(names[:20])}.")
     table = read(pl.DataFrame({name: [cells.get(name)] for name in names}, dict.fromkeys(names, pl.String)))

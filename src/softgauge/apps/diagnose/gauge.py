@@ -5,18 +5,19 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
-from softgauge.apps.diagnose.cases import Cases
+from softgauge.apps.diagnose.cases import CaseBase, Cases
+from softgauge.apps.diagnose.fields import gas_places, too_little_gas
 from softgauge.apps.diagnose.reasoner import FADING, distance_signals
 from softgauge.apps.diagnose.study import Study
 from softgauge.apps.diagnose.symptoms import understood, unread
 from softgauge.data.reading import read_like
 from softgauge.data.table import Table
 from softgauge.data.writing import Results
-from softgauge.graph import short
+from softgauge.graph import Signal, short
 from softgauge.graph.evaluating import evaluated
 from softgauge.sensor import Draft, Sensor, Target
 from softgauge.sensor.checks import BAD, UNUSUAL
-from softgauge.sensor.given import MISSING, as_given, as_wide, with_every_tag
+from softgauge.sensor.given import MISSING, as_given, as_wide, is_given, with_every_tag
 from softgauge.sensor.ranking import listed, ranked, rankings
 from softgauge.sensor.replay import replay
 from softgauge.sensor.scores import COMMONEST, Comparison
@@ -55,6 +56,7 @@ class Diagnose(Sensor, kw_only=True):
 
     def reason(self, code: int, culprit: int) -> str:
         own = "the symptoms are unlike the known cases, or too few to tell one cause from another"
+        own += ", or the gases are too low to show a fault" * bool(gas_places(self.tags))
         return own if code == UNUSUAL else super().reason(code, culprit)
 
 
@@ -70,6 +72,7 @@ def gauge_of(study: Study, **fields: Any) -> Diagnose:
     chances = chances * (1 - slip) + slip / len(base.causes)
     nearest = (seen * -1).reduce("max") * -1
     doubtful = (chances.reduce("max") < LEAST_CONFIDENCE).at_least(nearest > study.unusual)
+    doubtful = doubtful.at_least(_unfounded(as_given(draft), chances, study.base))
     draft.novelty = doubtful * 1.5 + (nearest > study.unknown) * 2.5
     draft.refuse(known.reduce("sum") < 0.5)
     draft.add_class(Target(base.cases.target, classes=base.causes), chances)
@@ -89,6 +92,14 @@ def gauge_of(study: Study, **fields: Any) -> Diagnose:
         validation={base.cases.target: score},
         **fields,
     )
+
+
+def _unfounded(given: Signal, chances: Signal, base: CaseBase) -> Signal:
+    """An amount below zero, or low gases with a cause whose own cases mostly have more."""
+    negative = (is_given(given) * (given < 0) * [tag.low >= 0 for tag in base.tags]).reduce("max")
+    low = evaluated(lambda each: too_little_gas(each, base.tags), base.given)[:, 0]
+    gassy = np.bincount(base.codes, low) < np.bincount(base.codes) / 2
+    return negative.at_least(too_little_gas(given, base.tags) * (chances.affine(gassy * 1.0) > 0.5))
 
 
 def rules_of(study: Study) -> list[tuple[str, str, int, float]]:
