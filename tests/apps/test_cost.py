@@ -92,3 +92,13 @@ def test_the_estimate_command_tells_the_interval_and_the_reasons(softgauge, done
     PAST[:1].write_csv("new.csv")
     told = softgauge("cost", "estimate", "m.json", "new.csv").stdout
     assert all(word in told for word in ("steel_t", "90% from", "P0000", "drivers"))
+
+
+def test_a_size_far_below_the_smallest_is_uncertain(done):
+    small = PAST[:20].with_columns(floor_area=PAST["floor_area"].min() / 2)
+    assert set(done.model.predict(small)["status"]) == {"uncertain"}
+
+
+def test_a_cost_per_area_among_the_inputs_is_too_good_to_be_true():
+    leaky = PAST[:30].with_columns(rate=pl.col("cost") / pl.col("floor_area"))
+    assert "Too good to be true" in cost.fit(leaky.drop(QUANTITIES)).report.html()

@@ -65,6 +65,8 @@ def gauge_of(projects: Projects, features: list[Feature], studies: Sequence[Stud
     impossible = present * (1 - (given > 0)) * sizes
     draft.refuse((lacking + impossible).affine(shares) > MOST_LOST)
     low, high = np.transpose([tag.widened(OUTSIDE_SPANS) for tag in tags])
+    for place in np.flatnonzero(sizes):  # a tenth of a wide range of sizes would reach below zero
+        low[place] = max(low[place], tags[place].low * (tags[place].low / tags[place].high) ** OUTSIDE_SPANS)
     odd = ((present * ((given < low) + (given > high)) + impossible).reduce("max")).named("outside")
     last = 0.0 if projects.dates is None else float(np.nanmax(projects.dates))
     years = (date_signal(projects, given) - (last + 1e-3)).at_least(0).named("years after the last project")

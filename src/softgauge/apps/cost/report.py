@@ -14,6 +14,7 @@ from softgauge.report.page import Page
 METHOD_HEADER = ["method", "mean error", "within 10%", "within 20%"]
 DRIVER_HEADER = ["driver", "share", "effect in the base"]
 ROUGH = 20.0  # percent
+TOO_GOOD = 0.5  # percent: no early estimate is as close as this
 
 
 def verdict(study: Study) -> tuple[str, str]:
@@ -24,6 +25,11 @@ def verdict(study: Study) -> tuple[str, str]:
         f"and {(ours <= 10).mean():.0%} are within 10%. "
         f"Scaling the nearest project gives {rival.mean():.1f}%."
     )
+    if np.median(ours) < TOO_GOOD:
+        advice = (
+            "A driver is probably worked out from it, such as a cost per area. Leave that out with --ignore."
+        )
+        return f"Too good to be true: {facts} {advice}", "do not deploy"
     if ours.mean() >= rival.mean():
         return f"No better than the rule of thumb: {facts}", "do not deploy"
     if ours.mean() > ROUGH or len(ours) < 30:
