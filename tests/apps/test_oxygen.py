@@ -126,3 +126,10 @@ def test_twenty_points_come_close_to_the_noise_floor(public_data):
 def test_the_demo_writes_a_certificate(softgauge, tmp_path):
     softgauge("demo", "oxygen")
     assert "cycle is missed" in (tmp_path / "demo-oxygen/oxygen.html").read_text("utf-8")
+
+
+def test_numbered_times_and_a_plain_t_are_understood():
+    names = ["transit_time_1", "transit_time_2", "T", "o2_analyser", "mass_flow"]
+    points = transit_times(20).select(*READINGS, "oxygen_pct", "flow_lpm")
+    meter = oxygen.fit(points.rename(dict(zip(points.columns, names, strict=True)))).model
+    assert [each.name for each in (*meter.tags, *meter.targets)] == names

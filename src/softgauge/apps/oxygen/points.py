@@ -7,14 +7,14 @@ import numpy as np
 
 from softgauge.apps.oxygen.law import KELVIN
 from softgauge.arrays import Array
-from softgauge.data.aliases import bare, needed_column, numeric_column
+from softgauge.data.aliases import bare, called, needed_column, numeric_column
 from softgauge.data.table import Table
 from softgauge.errors import InputError
 from softgauge.graph import Signal
 
 TIME, UNIT = "(t|tof|time|transit|transittime|timeofflight)", "(us|usec|ns|ms|s|ticks|counts)?"
 DOWN, UP = (
-    f"({TIME}({way})|({way}){TIME}|t{number}|{way}){UNIT}"
+    f"({TIME}({way})|({way}){TIME}|{TIME}{number}|{way}){UNIT}"
     for way, number in (
         ("down|downstream|dn|fwd|forward|with|ab", 1),
         ("up|upstream|rev|reverse|against|ba", 2),
@@ -22,8 +22,9 @@ DOWN, UP = (
 )
 TRANSIT = f"(tof|transit|transittime|timeofflight){UNIT}|(t|time)(us|usec|ns)|传播时间.*"
 TEMPERATURE = "(gas)?(temp|temperature|temperatur)(deg)?(c|k|f|celsius|kelvin)?|t(deg)?[ckf]|温度.*"
-OXYGEN = "(ref|reference)?(o2|oxygen|purity|fio2)(ref|reference|conc|concentration)?(pct|percent|vol)?|氧.*"
-FLOW = "(ref|reference)?(flow|flowrate|q)(ref|reference)?(s?lpm|slm|lmin)?|流量.*"
+OXYGEN = "(ref|reference)?(o2|oxygen|purity|fio2)(ref|reference|conc|concentration|analy[sz]er)?"
+OXYGEN += "(pct|percent|vol)?|氧.*"
+FLOW = "(ref|reference|mass|gas)?(flow|flowrate|q)(ref|reference)?(s?lpm|slm|lmin|s?ccm|mlmin)?|流量.*"
 LEAST_POINTS, MOST_POINTS = 8, 200_000
 LEAST_SPAN = 5.0  # points of oxygen
 
@@ -59,7 +60,9 @@ class Points:
 
 def points_of(table: Table, columns: Columns) -> Points:
     transit = _transit(table, columns.transit)
-    temperature = needed_column(table, TEMPERATURE, columns.temperature, "--temperature", "the temperature")
+    # A plain T is the temperature only if nothing else is, since it may be a time.
+    pattern = TEMPERATURE if called(table.names, TEMPERATURE) or "T" not in table.names else "t"
+    temperature = needed_column(table, pattern, columns.temperature, "--temperature", "the temperature")
     oxygen = needed_column(table, OXYGEN, columns.oxygen, "--oxygen", "the reference analyser's oxygen")
     flow = numeric_column(table, FLOW, columns.flow, "--flow")
     notes = []
