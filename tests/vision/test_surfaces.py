@@ -53,3 +53,13 @@ def test_a_scratch_along_the_whole_strip_is_not_taken_for_a_rolling_mark():
     image[:, 200:202] = (image[:, 200:202] * 1.4).clip(0, 255)
     (region,) = blemishes.regions(image)
     assert region["height"] > 550 and region["x"] <= 200 < region["x"] + region["width"]
+
+
+def test_the_border_of_a_patterned_surface_is_no_defect_but_a_nick_in_it_is():
+    rows, columns = np.indices((400, 600))
+    weave = 130 + 30 * np.sin(0.9 * rows) * np.sin(0.9 * columns + 0.8)
+    image = np.random.default_rng(0).normal(weave, 3).astype(np.uint8)
+    assert not blemishes.regions(image)
+    image[200:206, :6] //= 2
+    (nick,) = blemishes.regions(image)
+    assert nick["x"] < 6 and 190 < nick["y"] < 206 and nick["height"] < 30

@@ -21,6 +21,7 @@ BAND, OVERLAP = 1024, 128  # rows that are worked on at a time
 LEAST_SIDE = 64
 FAINTEST = 0.002  # of contrast: the spread that is assumed for a surface with no grain at all
 JOIN = 21  # pixels across which pieces are one defect
+RIM = 14  # pixels
 DIRECTIONS = 8
 MARKS = 151  # pixels over which a rolling mark stays much the same
 MOST_REGIONS = 1000
@@ -77,6 +78,10 @@ def _strength(grey: Array) -> Array:
         strength[start:end] = strongest[start - first : end - first]
 
     side_by_side(band, range(len(cuts) - 1))
+    # Filters see a mirror beyond the border, where a regular pattern breaks step. So it sets its own bar.
+    usual = np.quantile(strength[::8, ::8], 0.75)
+    for side in (strength, strength[::-1], strength.T, strength.T[::-1]):
+        side[:RIM] /= np.maximum(np.quantile(side[:RIM], 0.75, axis=1, keepdims=True) / (usual + 1e-6), 1)
     return strength
 
 
