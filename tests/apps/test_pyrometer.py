@@ -10,6 +10,7 @@ from softgauge.apps.pyrometer import calibration, finder, matcher
 from softgauge.apps.pyrometer.field import Reader
 from softgauge.apps.pyrometer.mapping import map_temperatures
 from softgauge.apps.pyrometer.methods import LAW
+from softgauge.apps.pyrometer.points import points_of
 from softgauge.errors import InputError
 from softgauge.simulators.flames import Camera, flame
 from softgauge.vision import images
@@ -219,3 +220,12 @@ def test_the_demo_calibrates_from_images_and_reads_the_burner(softgauge, tmp_pat
     numbers = np.array(Image.open("demo/maps/simulated_high_kelvin.tif"))
     assert np.isnan(numbers[0, 0]) and 1600 < np.nanmean(numbers) < 1950
     assert all(label[:-4] in file for file, label in pl.read_csv("demo/matches.csv")[:, :2].rows())
+
+
+def test_other_headings_are_found_and_a_guessed_unit_is_said():
+    table = points(CAMERA, np.linspace(1000, 2000, 12))
+    assert "--unit C" in points_of(table).notes[0]
+    named = points_of(
+        table.rename({"r": "R_mean", "g": "G_mean", "b": "B_mean", "temperature": "T_ref (°C)"})
+    )
+    assert named.kelvin[0] == pytest.approx(1273.15) and not named.notes

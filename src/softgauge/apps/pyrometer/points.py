@@ -11,6 +11,7 @@ import numpy as np
 
 from softgauge.apps.pyrometer.gauge import DARK, SATURATED, names_footage
 from softgauge.arrays import Array
+from softgauge.data.aliases import bare
 from softgauge.data.reading import options_from, read
 from softgauge.data.table import Table, find_name, split_unit
 from softgauge.errors import InputError
@@ -18,6 +19,7 @@ from softgauge.vision import batch, images
 from softgauge.vision.footage import Footage, Frame
 
 NAMES = (("r", "red"), ("g", "green"), ("b", "blue"), ("temperature", "temp", "kelvin", "t", "温度"))
+QUALIFIER = "mean|avg|average|counts?|dn|value|channel|ref|reference|true|blackbody"
 UNITS = {"k": (1.0, 0.0), "c": (1.0, 273.15), "f": (5 / 9, 459.67)}  # kelvin = size * (value + zero)
 GLOWING = 600.0, 6000.0  # kelvin
 LEAST_TEMPERATURES = 4
@@ -58,7 +60,7 @@ def points_of(data: Any, unit: str | None = None, full_scale: float | None = Non
     if names_footage(data):
         points = _from_images(Footage.of(data), unit or "K", full_scale)
     else:
-        points = _from_table(read(data, options_from(reading)), unit or "K")
+        points = _from_table(read(data, options_from(reading)), unit)
     points = points.without(~np.isfinite(points.counts.sum(axis=1) + points.kelvin), "for a missing value")
     brightest = points.counts.max(axis=1)
     usual = np.quantile(brightest, 0.9) if len(brightest) else 0  # one mistyped count must not set the scale
@@ -85,12 +87,14 @@ def _kelvin(values: Any, unit: str) -> Any:
     return size * (values + zero)
 
 
-def _from_table(table: Table, unit: str) -> Points:
+def _from_table(table: Table, unit: str | None) -> Points:
     found = []
     for choices in NAMES:
         pattern = re.compile(rf"({'|'.join(choices)})[ _/,]+(°?[kcf]|℃|deg ?[cf])", re.IGNORECASE)
         names = [name for choice in choices if (name := find_name(choice, table.numbers))]
         names += [name for name in table.numbers if pattern.fullmatch(name)]
+        either = f"({QUALIFIER})?({'|'.join(choices)})({QUALIFIER})?"
+        names += [name for name in table.numbers if re.fullmatch(either, bare(split_unit(name)[0]))]
         if not names:
             raise InputError(
                 f'{table.source} has no column of numbers named "{choices[0]}". A calibration needs the '
@@ -100,11 +104,14 @@ def _from_table(table: Table, unit: str) -> Points:
     *channels, heading = found
     suffix = pattern.fullmatch(heading)
     stated = table.units.get(heading) or split_unit(heading)[1] or (suffix[2] if suffix else unit)
-    if _letter(stated) not in UNITS:
+    notes = [f'"{heading}" has no unit, and was taken as kelvin. If it is in °C, give --unit C.'] * (
+        not stated and "kelvin" not in bare(heading)
+    )
+    if _letter(stated := stated or "K") not in UNITS:
         raise InputError(f'{table.source}: the unit of "{heading}" is not K, °C or °F.')
     counts = np.column_stack([table.numbers[name] for name in channels])
     places = np.array([f"point {row + 1}" for row in range(table.rows)])
-    return Points(counts, _kelvin(table.numbers[heading], stated), places, channels)
+    return Points(counts, _kelvin(table.numbers[heading], stated), places, channels, notes=notes)
 
 
 def _from_images(footage: Footage, unit: str, full_scale: float | None) -> Points:
@@ -139,8 +146,8 @@ def _named_temperature(name: str, unit: str) -> float:
     for part in (path.stem, *reversed(path.parts[:-1])):
         if found := IN_A_NAME.search(part):
             return float(_kelvin(float(found[1].replace(",", ".")), found[2]))
-    if bare := [part for part in (*path.parts[:-1], path.stem) if re.fullmatch(r"[1-9]\d{2,3}", part)]:
-        return float(_kelvin(float(bare[0]), unit))
+    if numbers := [part for part in (*path.parts[:-1], path.stem) if re.fullmatch(r"[1-9]\d{2,3}", part)]:
+        return float(_kelvin(float(numbers[0]), unit))
     raise InputError(
         f"{name}: its temperature is not in its name. Name it, or its folder, like 1200K or 950C."
     )
