@@ -13,7 +13,7 @@ from softgauge.sensor import Tag
 
 GASES = {"H2": "hydrogen|氢气", "CH4": "methane|甲烷", "C2H6": "ethane|乙烷", "C2H4": "ethylene|ethene|乙烯"}
 GASES |= {"C2H2": "acetylene|ethyne|乙炔", "CO": "carbonmonoxide|一氧化碳", "CO2": "carbondioxide|二氧化碳"}
-# Doernenburg's limits, in µL/L. Until a gas is above its own, the ratios mean nothing (IEEE C57.104).
+# Doernenburg's limits, in µL/L. Until a gas is above its own, the ratios mean nothing.
 LEAST_GAS = {"H2": 100, "CH4": 120, "C2H6": 65, "C2H4": 50, "C2H2": 1}
 TRACE = 0.1  # µL/L, about the least that a laboratory detects
 # Those of IEC 60599, Rogers and Doernenburg, and the one for paper.

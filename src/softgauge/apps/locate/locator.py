@@ -48,7 +48,7 @@ class Locate(Sensor, kw_only=True):
         averaged = False
         for label in called(table.names, f"({LABEL})(id|name)?")[:1]:
             groups, still = self._spots(table, label)
-            if averaged := still.any():
+            if averaged := bool(still.any()):
                 table = self._averaged(table, groups, still)
                 notes.append(f'The readings of each "{label}" were averaged.')
             if not still.all():

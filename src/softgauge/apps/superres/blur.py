@@ -48,7 +48,7 @@ def _by_spectrum(scene: Array, camera: Camera, floor: float) -> Array:
     """The least and the most blur that turn a power law into the spectrum, where that is above `floor`."""
     squares = (2 * np.pi * RINGS / TILE) ** 2
     power = _ring_powers(scene, camera.scale) * np.exp(-squares * camera.blur**2)
-    if not (clear := np.count_nonzero(power > floor)):
+    if not (clear := int(np.count_nonzero(power > floor))):
         return np.array([LEAST, MOST])
     last = max(clear, 3) - 1
     slope = np.polyfit(squares[: last + 1], np.log(power * RINGS**FALL + 1e-9)[: last + 1], 1)[0]
