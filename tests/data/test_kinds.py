@@ -188,3 +188,8 @@ def test_results_with_a_date_alone_are_not_taken_for_amendments(written):
     history, labs = written("Time,B", "{t},{b}"), written("Date,A,Shift", "{t:%F},{a},{t:%p}", name="lab.csv")
     with pytest.raises(sg.InputError, match="time of day"):
         labs_of(read(labs), "A", read(history), None)
+
+
+def test_thousands_beside_money_are_no_decimals(tmp_path):
+    (path := tmp_path / "jobs.csv").write_text('area,cost\n"2,981","$1,234,567"\n950,"$934,100"\n')
+    assert sg.read(path).rows() == [(2981, 1234567), (950, 934100)]

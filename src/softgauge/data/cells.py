@@ -102,7 +102,7 @@ def respelled(cell: str) -> str:
 def decimal_mark(number: str) -> str | None:
     """The decimal mark that this spelling of a number gives away, if it does."""
     marks = re.findall("[.,]", number)
-    if not marks or re.match(EITHER_MARK, number):
+    if not marks or re.match(EITHER_MARK, number.strip("$€£¥% ")):
         return None
     if len(marks) > 1 and len(set(marks)) == 1:
         return "," if marks[0] == "." else "."

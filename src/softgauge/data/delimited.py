@@ -49,7 +49,7 @@ def read_delimited(
         lines.seek(0)
         for _ in islice(_rows(lines, separator), layout.start):
             pass
-        sheet = Sheet(source, {}, layout.start + 1, decimal, True, layout.units)
+        sheet = Sheet(source, {}, layout.start + 1, decimal, True, layout.units, separator=separator)
         sheet.understood += [f"{encoding} text, separated by {SEPARATORS[separator]}", layout.description]
         _fill(sheet, chain([lines.read().encode()], pieces), separator, layout, size)
     except LookupError as error:

@@ -18,6 +18,7 @@ class Sheet:
     units: dict[str, str] = field(default_factory=dict)
     understood: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    separator: str = ""
 
     def place(self, row: int) -> str:
         return f"{self.source}, row {row + self.first_row}"

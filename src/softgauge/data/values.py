@@ -120,8 +120,8 @@ def _numbers(
         own = set(map(decimal_mark, digits.filter(~unsure & digits.str.contains("[.,]")).head(500)))
         mark = decimal or (own.pop() if len(own) == 1 else sheet.decimal)
         first = digits.filter(unsure)[0]
-        if mark is None and not own and "," in first:
-            mark = ","  # in a file of semicolons, which exist to leave the comma free for this
+        if mark is None and not own and "," in first and sheet.separator == ";":
+            mark = ","  # semicolons exist to leave the comma free for this
         if mark is None:
             row = unsure.arg_true()[0]
             raise InputError(
