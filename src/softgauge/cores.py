@@ -4,8 +4,8 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
@@ -73,8 +73,9 @@ def side_by_side[Job, Result](work: Callable[[Job], Result], jobs: Iterable[Job]
 
 def _result[Result](future: Future[Result]) -> Result:
     """Ctrl+C cannot break a wait with no limit: on Windows, or anywhere once Polars is imported."""
-    while not wait([future], 0.2).done:
-        pass
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(0.2)
     return future.result()
 
 

@@ -165,7 +165,7 @@ def classic(
     estimates = (estimates / target.size).clip(low, high)
     left = replace(study.examples(features[:1], estimates[:, None]), y=lesson.y - estimates)
     head = (
-        posterior(left, likeliest(left.thinned(800), Beliefs(curved=False), 20), Room())
+        posterior(left, likeliest(left.thinned(500), Beliefs(curved=False), 20), Room())
         if study.record.period
         else None
     )

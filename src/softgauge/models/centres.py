@@ -6,13 +6,15 @@ from softgauge.arrays import Array
 
 
 def squared_distances(these: Array, those: Array) -> Array:
-    distances = these @ (-2 * those.T)
-    distances += np.einsum("ij,ij->i", those, those)
-    distances += np.einsum("ij,ij->i", these, these)[:, None]
+    """As one product, with the squared lengths in two further columns."""
+    mine, theirs = (np.einsum("ij,ij->i", points, points) for points in (these, those))
+    distances = np.column_stack([these, mine, np.ones_like(mine)]) @ np.vstack(
+        [-2 * those.T, np.ones_like(theirs), theirs]
+    )
     return np.maximum(distances, 0, out=distances)
 
 
-def k_means(points: Array, count: int, random: np.random.Generator, rounds: int = 12) -> Array:
+def k_means(points: Array, count: int, random: np.random.Generator, rounds: int = 5) -> Array:
     """Lloyd's algorithm from a k-means++ start. Centres need only be well spread, not converged."""
     points = points.astype(np.float32)
     lengths = np.einsum("ij,ij->i", points, points)
@@ -20,9 +22,9 @@ def k_means(points: Array, count: int, random: np.random.Generator, rounds: int 
     while len(chosen) < count and (total := np.cumsum(nearest))[-1] > 1e-5 * len(points):
         chosen.append(point := points[np.searchsorted(total, random.random() * total[-1])])
         nearest = np.minimum(nearest, np.maximum(lengths - points @ (2 * point) + point @ point, 0))
-    centres = np.array(chosen)
+    centres, lifted = np.array(chosen), np.pad(points, [(0, 0), (0, 1)], constant_values=1)
     for _ in range(rounds):
-        owner = (points @ centres.T - 0.5 * (centres**2).sum(axis=1)).argmax(axis=1)
+        owner = (lifted @ np.vstack([centres.T, -0.5 * (centres**2).sum(axis=1)])).argmax(axis=1)
         members = np.bincount(owner, minlength=len(centres))[:, None]
         sums = np.column_stack([np.bincount(owner, column, len(centres)) for column in points.T])
         centres = np.where(members > 0, sums / np.maximum(members, 1), centres).astype(np.float32)

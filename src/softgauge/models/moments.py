@@ -28,7 +28,8 @@ class Moments:
 
         def sums(x: Array, y: Array) -> Array:
             def of_block(rows: slice) -> Array:
-                shifted = np.ones((len(x[rows]), len(shift) + 1))
+                shifted = np.empty((len(x[rows]), len(shift) + 1))
+                shifted[:, -1] = 1
                 np.subtract(x[rows], shift[:inputs], out=shifted[:, :inputs])
                 np.subtract(y[rows], shift[inputs:], out=shifted[:, inputs:-1])
                 with np.errstate(invalid="ignore", over="ignore"):

@@ -15,7 +15,7 @@ from softgauge.models.scaling import Scale
 from softgauge.models.shrinkage import shrunk_fit
 from softgauge.models.trained import Trained
 
-SAMPLE = 1500  # rows enough to place centres and to choose a width
+SAMPLE = 1200  # rows enough to place centres and to choose a width
 WIDTHS = (2.0, 1.0, 0.5, 0.25, 0.12, 0.06, 0.03)  # times the radius of the data
 type Trace = tuple[Array, Array, Array]
 

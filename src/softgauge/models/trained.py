@@ -156,13 +156,13 @@ def _growing(loss: NetworkLoss, weights: Array, bayesian: bool, stop: solvers.St
         steps = solvers.bfgs(loss.part(slice(2 * sample.rows)).gradient, weights, memory=8)
         rehearsal = _while_it_halves(steps, gradients_per_step, stop.goal)
     elif sample is not loss and not bayesian:
-        few, damping = loss.part(slice(sample.rows // 3)), 0.01
+        few, damping = loss.part(slice(sample.rows // 3)), 0.003
         rehearsal = islice(steps_on(few, weights), min(7, stop.epochs // 4))
     for weights, value in rehearsal:
         if value > stop.goal:  # only the loss on all rows may claim the goal
             yield weights, value
     if sample is not loss:
-        optimism = 1 - 2 * len(weights) / sample.size
+        optimism = 1 - len(weights) / sample.size
         rehearsal = steps_on(sample, weights, damping, 0.05)
         for weights, value in islice(rehearsal, stop.epochs // 2):
             if value < stop.goal * optimism:

@@ -7,7 +7,7 @@ from softgauge.arrays import Array
 
 def whitener(covariance: Array) -> Array:
     """The inverse of the Cholesky factor, by halves, so that nearly all the work is matrix products."""
-    if (size := len(covariance)) <= 48:
+    if (size := len(covariance)) <= 64:
         return np.linalg.inv(np.linalg.cholesky(covariance))
     half = size // 2
     result = np.zeros_like(covariance)
