@@ -94,3 +94,16 @@ def test_results_that_cannot_be_used_say_why():
         plant.tracker.step(START, {})
     with pytest.raises(InputError, match="zone"):
         plant.tracker.lab(START.tz_localize("UTC"), 60)
+
+
+def test_a_result_counts_soon_after_bad_inputs_have_recovered():
+    sensor, times = plants.sensor("pls"), pd.date_range(START, periods=90, freq="10s", name="time")
+    history = pd.DataFrame({tag.name: tag.usual + 1e-7 * (np.arange(90) % 2) for tag in sensor.tags}, times)
+    history.iloc[:3] = np.nan
+    tracker = sensor.start()
+    readings = [tracker.step(time, row) for time, row in history[:-1].to_dict("index").items()]
+    lab = {"sampled": times[12], "value": readings[12].value + 0.2}
+    assert (readings[0].status, tracker.lab(**lab).outcome) == ("bad", "accepted")
+    labs = pd.DataFrame({"sampled": [times[12]], "reported": [times[-1]], "quality": [lab["value"]]})
+    live = tracker.step(times[-1], history.iloc[-1].to_dict()).value
+    assert sensor.predict(history, labs).quality.iloc[-1] == pytest.approx(live, abs=1e-9)

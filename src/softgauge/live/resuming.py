@@ -38,7 +38,7 @@ class StoredRecall(Recall):
 
     def add(self, time: int, row: Array) -> None:
         self.unsaved.append((time, row.tobytes()))
-        self.next_slot = (time // self.slot + 1) * self.slot
+        self._wait_after(time, row)
 
     def at(self, time: int) -> Array | None:
         query = f"SELECT time, seen FROM recall WHERE {OF_ONE_RUN} AND time <= ? ORDER BY time DESC LIMIT 1"
