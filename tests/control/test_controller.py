@@ -1,12 +1,14 @@
 import io
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 
 import softgauge as sg
+from softgauge.build.control import tuning as tuning_module
 from softgauge.build.control.identification import identify
 from softgauge.build.control.search import Wishes
 from softgauge.build.control.tuning import tune
@@ -38,6 +40,19 @@ def test_it_beats_its_own_fixed_gains_on_the_true_plant_which_also_hold_it(contr
     assert np.abs(fixed[69::70]).max() < 0.6
     assert np.abs(neural).mean() < 0.9 * np.abs(fixed).mean()
     assert np.abs(np.diff(moves)).sum() < 1.25 * np.abs(np.diff(fixed_moves)).sum()
+
+
+def test_a_misleading_identifier_is_left_out(model, oven, monkeypatch):
+    def backward(*given, honest=tuning_module._identifier):
+        found = honest(*given)
+        return replace(found, network=replace(found.network, readout=-30 * found.network.readout))
+
+    monkeypatch.setattr(tuning_module, "_identifier", backward)
+    controller = tune(model, (0, 100), effort=0.4).controller
+    neural, _ = oven().controlled(controller.start(50).step, TOUR)
+    fixed, _ = oven().controlled(textbook_pid(controller.fixed_gains, 50), TOUR)
+    assert "without one" in controller.warnings[-1]
+    assert np.abs(neural).mean() < np.abs(fixed).mean()
 
 
 def test_the_start_is_bumpless(controller, oven):

@@ -25,7 +25,8 @@ from softgauge.models.plant import PlantNetwork, Runs
 SCANS = 4500  # of the tour that trains
 WORK = 130_000  # scans times epochs
 FIXED_PRICE, NEURAL_PRICE = 0.03, 0.12  # the share of error that is worth the same share of travel
-TRAVEL = 1.0  # of the fixed PID's
+TRAVEL = 0.8  # of the fixed PID's, which leaves room for a plant that differs from its model
+CLEAR_GAIN = 0.65  # of the fixed PID's error
 FIXED, NEURAL = "fixed PID", "neural PID"
 
 
@@ -58,11 +59,12 @@ def tune(
         course = tour(design, round(SCANS * effort), 0)
         fixed, run = _fixed(design, course)
         progress("Training the identifier and the tuner")
-        identifier: Identifier | None = _identifier(design, fixed, len(course.rows))
-        weights = _neural(design, identifier, course, fixed, _usual_travel(run[1], design.hold))
+        identifier, weights = _trained(design, course, fixed, run)
         check, warnings = tour(design, SCANS, 1, varied=False), _warnings(design)
         runs = {
-            FIXED: _checked(design, None, fixed, check),
+            FIXED: Rehearsal(design, partial(law.bare, design, None), len(fixed), PLAIN, check).runs(
+                fixed[None]
+            )[0],
             NEURAL: _checked(design, identifier, weights, check),
         }
     errors = {name: np.abs(run[0] - check.rows[check.start :, 0]).mean() for name, run in runs.items()}
@@ -71,6 +73,8 @@ def tune(
         warnings.append(
             "The neural PID did no better than the fixed one, so this controller has fixed gains."
         )
+    elif identifier is None:
+        warnings.append("The identifier did not help, so this controller schedules its gains without one.")
     kp, ki, kd = short(np.exp(fixed[law.CENTRE]) * design.reach / design.span, 4).tolist()
     controller = Controller(
         input=model.inputs[design.number].name,
@@ -153,6 +157,19 @@ def _settled(network: PlantNetwork, output: float, scans: int) -> tuple[Array, f
     return seen[-1, : network.order], float(np.abs(np.diff(estimates[-scans // 10 :])).max())
 
 
+def _trained(design: Design, course: Tour, fixed: Array, run: Array) -> tuple[Identifier | None, Array]:
+    """An identifier that follows the plant badly does harm, so where it gains little, try without."""
+    travel, enough = _usual_travel(run[1], design.hold), CLEAR_GAIN * np.abs(run[0]).mean()
+    tried: list[tuple[float, Identifier | None, Array]] = []
+    for identifier in (_identifier(design, fixed, len(course.rows)), None):
+        weights = _neural(design, identifier, course, fixed, travel)
+        error = np.abs(_rehearsal(design, identifier, course).misses(weights[None])[0, 0]).mean()
+        tried.append((error, identifier, weights))
+        if error < enough:
+            break
+    return min(tried, key=lambda each: each[0])[1:]
+
+
 def _neural(
     design: Design, identifier: Identifier | None, course: Tour, fixed: Array, travel: float
 ) -> Array:
@@ -175,8 +192,7 @@ def _checked(design: Design, identifier: Identifier | None, weights: Array, cour
         output = law.guarded(design, identifier, weights, given, adapts=True)["output"]
         return (output - design.limits[0]) * (1 / design.reach)
 
-    used = whole if identifier else partial(law.bare, design, None)
-    return Rehearsal(design, used, len(weights), PLAIN, course).runs(weights[None])[0]
+    return Rehearsal(design, whole, len(weights), PLAIN, course).runs(weights[None])[0]
 
 
 def _performance(design: Design, course: Tour, run: Array) -> Performance:
