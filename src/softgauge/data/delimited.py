@@ -24,7 +24,7 @@ from softgauge.files import encoding_of
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 SAMPLE_BYTES = 2**16
-PIECE = 2**23
+PIECE = 6 * 2**20  # larger ones parse a little faster, but hold more memory
 
 
 def read_delimited(
