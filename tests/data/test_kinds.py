@@ -193,3 +193,8 @@ def test_results_with_a_date_alone_are_not_taken_for_amendments(written):
 def test_thousands_beside_money_are_no_decimals(tmp_path):
     (path := tmp_path / "jobs.csv").write_text('area,cost\n"2,981","$1,234,567"\n950,"$934,100"\n')
     assert sg.read(path).rows() == [(2981, 1234567), (950, 934100)]
+
+
+def test_quality_counts_in_a_table_without_time(written):
+    found = sg.read(written("A,A Quality,B", "{a},{mark},{b}", "Good", "Bad"))
+    assert found.columns == ["A", "B"] and found["A"].is_null().arg_true().to_list() == [BAD_ROW]

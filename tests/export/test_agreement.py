@@ -145,6 +145,20 @@ def test_structured_text(kinds, tmp_path):
         check_structured_text(SENSORS["pls"](), tmp_path, single=True)
 
 
+def test_a_function_block_rejects_a_result_with_no_number_while_two_samples_wait(tmp_path):
+    export(SENSORS["pls"](), "st", tmp_path)
+    block, outcomes = FunctionBlock((tmp_path / "sensor.st").read_text("utf-8"), np.float64), []
+    usual = {
+        f"In_{name}": (port.low + port.high) / 2
+        for name, port in program_of(SENSORS["pls"](), "s").inputs.items()
+    }
+    for pin in ("Sample", "Sample", "Ready", "Ready"):
+        for edge in (False, True):
+            block(**usual, **{f"{pin}_quality": edge}, Lab_quality=block["Out_quality"], ModelAge=1e4)
+        outcomes.append(block["Outcome_quality"])
+    assert outcomes[2:] == [3, 0]
+
+
 def test_a_function_block_matches_each_result_to_its_own_sample(tmp_path):
     export(sensor := SENSORS["pls"](), "st", tmp_path)
     block, tracker = FunctionBlock((tmp_path / "sensor.st").read_text("utf-8"), np.float64), sensor.start()

@@ -81,6 +81,14 @@ def test_a_tag_of_words_that_is_marked_bad_does_not_stay_good(mark):
     assert (readings[5].status, readings[6].status, readings[-1].status) == ("good", "uncertain", "bad")
 
 
+def test_a_grade_that_reads_like_a_status_is_learned_and_a_historians_word_is_not():
+    history, labs, _ = plants.plant()
+    grade = np.where(np.arange(len(history)) // 300 % 2, "Commercial", "None").astype(object)
+    grade[5::100] = "Bad Input"
+    sensor = sg.fit(history.assign(grade=grade), labs, "quality", model="ridge", grade="grade")
+    assert {word for tag in sensor.tags for word in tag.words} == {"Commercial", "None"}
+
+
 def test_a_negative_estimate_of_what_was_never_negative_is_not_good():
     frame = pd.DataFrame(np.random.default_rng(0).uniform(size=(200, 2)), columns=["a", "b"])
     frame = frame.assign(content=frame.a - frame.b + 0.8).query("content > 0")

@@ -10,7 +10,7 @@ from softgauge.build.formulas import Formula
 from softgauge.build.recipe import Recipe
 from softgauge.build.record import Record
 from softgauge.data import health
-from softgauge.data.cells import IS_STATUS
+from softgauge.data.cells import IS_NO_READING
 from softgauge.data.table import SECOND, find_name, plain
 from softgauge.errors import InputError
 from softgauge.graph import NEVER, short
@@ -117,7 +117,8 @@ def _column(record: Record, name: str, recipe: Recipe, as_words: bool) -> Column
         common = {
             plain(word): word
             for word in words[np.argsort(counts)][-MOST_WORDS:]
-            if word and not (record.period and IS_STATUS.fullmatch(word))  # a historian's, not the plant's
+            if word
+            and not (record.period and IS_NO_READING.fullmatch(word))
         }
         if len(words) > 12 and (
             np.sort(counts)[-MOST_WORDS:].sum() < 0.6 * counts.sum() or 2 * len(words) > counts.sum()

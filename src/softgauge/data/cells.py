@@ -61,6 +61,11 @@ IS_STATUS = re.compile(
     r"|tag not found|err|坏值|无数据",
     re.IGNORECASE,
 )
+IS_NO_READING = re.compile(  # the few of those that cannot be a grade or a mode
+    r"bad(?: input)?|i/o timeout|no (?:data|sample|value)|(?:comm|calc|unit) (?:fail(?:ed|ure)?|down)"
+    r"|scan off|intf shut|pt created|not connect(?:ed)?|arc off-line|tag not found|坏值|无数据",
+    re.IGNORECASE,
+)
 IS_CENSORED = re.compile(
     r"(?:n\.?d\.?|bdl|lo[dq])?\s*[<>≤≥＜＞].*|n\.?d\.?|bdl|not detected|below .*|未检出", re.IGNORECASE
 )

@@ -11,7 +11,7 @@ from softgauge.data.cells import IS_CLOCK, TIME_WORDS, kind_of, respelled
 from softgauge.data.options import ReadOptions
 from softgauge.data.sheet import Sheet
 from softgauge.data.table import column_name, find_name, plain
-from softgauge.data.times import IS_DAY_OF_YEAR, as_numbers, counts_time
+from softgauge.data.times import DAY_OF_YEAR, as_numbers, counts_time
 from softgauge.errors import InputError
 
 type Group = list[str]  # the columns that together make one time
@@ -107,7 +107,7 @@ def _time_groups(sheet: Sheet) -> list[Group]:
 
 def _calendar(names: list[str]) -> list[Group]:
     """A year, a day and a time of day that have a column for each part."""
-    for date in (CALENDAR, (CALENDAR[0], IS_DAY_OF_YEAR.pattern.removeprefix("(?i)"))):
+    for date in (CALENDAR, (CALENDAR[0], DAY_OF_YEAR)):
         found: Group = []
         for part in (*date, *TIME_OF_DAY):
             # Minutes must follow their hour, or they might be the rain in mm.

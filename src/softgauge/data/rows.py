@@ -66,13 +66,14 @@ def timed_rows(sheet: Sheet, group: list[str], stamps: Stamps, free: list[str]) 
     untimed, lost = np.flatnonzero(~timed), []
     first, last = np.flatnonzero(timed)[[0, -1]] if timed.any() else (-1, len(timed))
     allowed = int(MOST_UNREADABLE * len(timed))
+    stacked = len(free) == 1 and len(np.unique(stamps.wall[timed])) < 0.6 * timed.sum()
     for row in untimed[_filled(sheet, free, untimed)].tolist() if free else []:
         cells = _cells(sheet, row)
         written = " ".join(
             str(cell).strip() for name in group if (cell := sheet.columns[name][row]) is not None
         )
         if written == " ".join(group):
-            _check_header(sheet, row, free, stamps.wall[timed])
+            _check_header(sheet, row, free, stacked)
         if "number" not in (kind_of(str(sheet.columns[name][row]).strip()) for name in free):
             continue
         is_margin = last < row <= last + FOOTER_ROWS or (written and row < first)  # such as the limits
@@ -97,9 +98,9 @@ def timed_rows(sheet: Sheet, group: list[str], stamps: Stamps, free: list[str]) 
     return np.flatnonzero(timed)
 
 
-def _check_header(sheet: Sheet, row: int, free: list[str], times: Array) -> None:
+def _check_header(sheet: Sheet, row: int, free: list[str], stacked: bool) -> None:
     """A header may recur on each page, but not with other columns, or over other tags."""
     cells = {name: str(sheet.columns[name][row] or "").strip() for name in free}
     moved = any(cell in free and cell != name for name, cell in cells.items())
-    if moved or (len(free) == 1 and len(np.unique(times)) < 0.6 * len(times)):
+    if moved or stacked:
         raise InputError(f"{sheet.place(row)} starts another table. Save each table in a file of its own.")

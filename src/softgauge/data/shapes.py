@@ -104,12 +104,7 @@ def _timed(
     places = np.arange(len(stamps.wall))[rows]
     if not options.wide and (long := long_columns(sheet, free, places, clock.instants, options)):
         return long_table(sheet, free, long, places, clock, reports, options)
-    marks = {name: found for name in free if (found := marks_of(name, sheet.columns[name], long=False))}
     table = replace(_wide(sheet, free, rows, options), rows=len(places), clock=clock, reported=reports)
-    tags = [tag for tag in table.numbers if tag not in marks]
-    for name, found in marks.items():
-        if name != "status" or "reason" not in free:  # softgauge's own speaks of its estimate
-            _apply(sheet, table, name, found[places], judged_by(name, found, free, tags))
     return in_time_order(table)
 
 
@@ -132,8 +127,8 @@ def _clock(sheet: Sheet, stamps: Stamps, rows: Array | slice, options: ReadOptio
 def _wide(sheet: Sheet, free: list[str], rows: Array | slice, options: ReadOptions) -> Table:
     table = Table(sheet.source, len(rows) if isinstance(rows, np.ndarray) else 0, {})
     places = rows if isinstance(rows, np.ndarray) else None
-
     free = [name for name in free if not _is_spacer(sheet, name)]
+    marks = {name: found for name in free if (found := marks_of(name, sheet.columns[name][rows], long=False))}
 
     def converted(name: str) -> Values:
         column = sheet.columns.pop(name)[rows]  # each column's memory is freed as it is converted
@@ -144,4 +139,8 @@ def _wide(sheet: Sheet, free: list[str], rows: Array | slice, options: ReadOptio
             sheet.understood.append(f'"{name}" numbers the rows')
         else:
             add_column(table, name, values, sheet.units.get(name, ""))
+    tags = [tag for tag in table.numbers if tag not in marks]
+    for name, found in marks.items():
+        if name != "status" or "reason" not in free:  # softgauge's own speaks of its estimate
+            _apply(sheet, table, name, found, judged_by(name, found, free, tags))
     return table

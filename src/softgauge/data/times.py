@@ -12,13 +12,13 @@ from softgauge.arrays import Array
 from softgauge.data.cells import CLOCK, MONTH, MONTHS, RESPELLINGS
 from softgauge.data.clocks import DAY, integers, numeric_clock, since_midnight
 from softgauge.data.sheet import Sheet
-from softgauge.data.table import EPOCH, NO_TIME, SECOND
+from softgauge.data.table import EPOCH, NO_TIME, SECOND, plain
 from softgauge.errors import InputError
 
 EXCEL_1970 = 25_569
 SERIAL_DAYS = (20_000, 80_000)
 EPOCH_SECONDS = (3e8, 2.9e9)  # beyond lie counts from 1900 or 1904
-IS_DAY_OF_YEAR = re.compile(r"(?i)doy|day ?of ?year|julian ?day|jday")
+DAY_OF_YEAR = "doy|day ?of ?year|julian ?day|jday"
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ def _date_and_clock(sheet: Sheet, group: Sequence[str]) -> tuple[pl.Series, pl.S
         numbers = as_numbers(column)
         return (column if numbers is None else numbers).cast(pl.Int64, strict=False)
 
-    if rest and IS_DAY_OF_YEAR.fullmatch(group[1]):
+    if rest and re.fullmatch(DAY_OF_YEAR, plain(group[1])):
         days = pl.date(pl.lit(whole(first)), 1, 1) + pl.duration(days=pl.lit(whole(rest.pop(0)) - 1))
         first = pl.select(days).to_series()
     elif len(rest) > 1 and as_numbers(rest[-1]) is None:  # AM or PM has a column of its own
