@@ -44,7 +44,7 @@ def folder(tmp_path, frames):
     return tmp_path / "frames"
 
 
-@pytest.mark.parametrize(("method", "least"), [("hybrid", 4.3), ("map", 4.3), ("pocs", 3)])
+@pytest.mark.parametrize(("method", "least"), [("hybrid", 5), ("map", 5), ("pocs", 3)])
 def test_every_method_beats_bicubic(frames, truth, method, least):
     assert gain(fuse(frames, method=method).picture, frames[4], truth) > least
 

@@ -22,7 +22,7 @@ PROFILE = np.linspace(-1, 1, 17)
 TILE, MOST_TILES = 16, 1000  # a tile's side is in a frame's pixels
 RINGS = np.arange(6, 14)  # of its spectrum, in cycles to a tile
 FALL, OWN_VARIANCE = 2.5, 0.03  # of sharp photographs: the power law, and the blur that they seem to have
-LEEWAY = np.array([-0.04, 0.01])  # of the edges from the spectrum, if every ring is above the noise
+LEEWAY = np.array([-0.02, 0.01])  # of the edges from the spectrum, if every ring is above the noise
 
 
 def estimate(scene: Array, camera: Camera, frames: Sequence[Frame]) -> float:
