@@ -117,8 +117,7 @@ def _column(record: Record, name: str, recipe: Recipe, as_words: bool) -> Column
         common = {
             plain(word): word
             for word in words[np.argsort(counts)][-MOST_WORDS:]
-            if word
-            and not (record.period and IS_NO_READING.fullmatch(word))
+            if word and not (record.period and IS_NO_READING.fullmatch(word))
         }
         if len(words) > 12 and (
             np.sort(counts)[-MOST_WORDS:].sum() < 0.6 * counts.sum() or 2 * len(words) > counts.sum()
