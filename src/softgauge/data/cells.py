@@ -55,8 +55,8 @@ ABSENT = r"|nan|n/?a|n\.a\.|null|nat|#n/a|-+|–|—|\?+|\*+|\."
 IS_ABSENT = re.compile(ABSENT, re.IGNORECASE)
 IS_STATUS = re.compile(
     rf"{ABSENT}|none|[+-]?inf(?:inity)?|#[a-z/0!?#]+|\[-?\d+\].*|bad.*|.*(?:fail(?:ed|ure)?|time ?out|error)"
-    r"|no (?:data|sample|result|good.*|value)|i/o.*|comm.*|missing|invalid|pending"
-    r"|scratched|shutdown|scan off|intf shut|pt created|configure|not connect.*"
+    r"|no (?:data|sample|result|good.*|value)|i/o.*|comm(?:s|unications?)?(?:[\W_].*)?|missing|invalid"
+    r"|pending|scratched|shutdown|scan off|intf shut|pt created|configure|not connect.*"
     r"|[+-]?(?:over|under)(?: ?range|flow)?|burnout|out of serv.*|offline|arc off-line"
     r"|tag not found|err|坏值|无数据",
     re.IGNORECASE,
